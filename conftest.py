@@ -1,6 +1,7 @@
 """What every test shares: fixtures, seeded property tests, and how the work is split over cores."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,16 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the reference data in ../shared/data is absent")
     return folder
+
+
+@pytest.fixture
+def course_copy(tmp_path):
+    """The course's code, content and docs, for a test that adds to them."""
+    root, copy = Path(__file__).resolve().parent, tmp_path / "copy"
+    for name in ("course_lib", "course_tools", "notebooks", "exercises", "solutions", "docs"):
+        shutil.copytree(root / name, copy / name)
+    shutil.copy(root / "README.md", copy)
+    return copy
 
 
 @pytest.hookimpl(optionalhook=True)
