@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+PACKAGES = ("course_lib", "course_kit", "course_tools")
+
 pytest_plugins = ["tests.notebooks.nbval_plugin"]
 
 settings.register_profile(
@@ -31,11 +33,12 @@ def shared():
 
 @pytest.fixture
 def course_copy(tmp_path):
-    """The course's code, content and docs, for a test that adds to them."""
+    """The course's code, content, docs and tests, for a test that adds to them."""
     root, copy = Path(__file__).resolve().parent, tmp_path / "copy"
-    for name in ("course_lib", "course_tools", "notebooks", "exercises", "solutions", "docs"):
+    for name in (*PACKAGES, "notebooks", "exercises", "solutions", "docs", "tests"):
         shutil.copytree(root / name, copy / name)
-    shutil.copy(root / "README.md", copy)
+    for name in ("README.md", "conftest.py", "pyproject.toml"):
+        shutil.copy(root / name, copy)
     return copy
 
 
@@ -62,6 +65,20 @@ def pytest_xdist_make_scheduler(config, log):
     return ByFile(config, log)
 
 
-def pytest_collection_modifyitems(items):
-    """The browser tests are the longest piece that cannot be split, so they start first."""
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out notebooks and slow tests")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """`--quick` starts neither a kernel for the notebooks nor a browser."""
+    is_long = collection_path.suffix == ".ipynb" or collection_path.name == "browser"
+    return True if is_long and config.getoption("quick") else None
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        slow = [item for item in items if item.get_closest_marker("slow")]
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+        config.hook.pytest_deselected(items=slow)
+    # The browser tests are the longest piece that cannot be split, so they start first.
     items.sort(key=lambda item: not item.nodeid.startswith("tests/browser/"))

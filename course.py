@@ -1,7 +1,7 @@
 """Sets the course up on first use, then runs it.
 
     python course.py            open the course in JupyterLab
-    python course.py test       run the tests (further arguments go to pytest)
+    python course.py test       run the tests (--quick: only the fast ones)
     python course.py setup      only set up .venv
     python course.py COMMAND    run `course COMMAND`; --help lists them
 

@@ -6,7 +6,10 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - charset-normalizer>=3.5
+  - boltons>=24.0
+  - chardet>=7.4
+  - filelock>=3.16
+  - filetype>=1.2
   - huggingface_hub>=0.34
   - ipykernel>=6.29
   - ipython>=8.24
@@ -17,6 +20,7 @@ dependencies:
   - jupyterlab>=4.4
   - jupytext>=1.17
   - latex2mathml>=3.77
+  - lazy_loader>=0.4
   - markdown-it-py>=3.0
   - markupsafe>=2.1
   - matplotlib-base>=3.9
@@ -25,7 +29,10 @@ dependencies:
   - nbclient>=0.10
   - nbformat>=5.10
   - numpy>=2.0
+  - pathvalidate>=3.2
   - pillow>=10.1
+  - platformdirs>=4.0
+  - pooch>=1.8
   - psutil>=6.0
   - pytorch-cpu>=2.9
   - rich>=13.7

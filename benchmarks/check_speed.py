@@ -7,9 +7,9 @@ The environment variable SHEET=NN limits the run to one worksheet.
 
 import time
 
-from course_lib import check
-from course_tools.publishing.keys import define, load_exercises
-from course_tools.publishing.sheets import load_source
+from course_kit import check
+from course_tools.authoring.keys import define, load_exercises
+from course_tools.authoring.sheets import load_source
 from tests.exercises.answers import SHEETS
 
 

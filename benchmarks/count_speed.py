@@ -17,7 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from course_lib.counting import PRESETS
+from course_kit.configs import PRESETS
 
 PEER = """
 import json, sys, torch, transformers

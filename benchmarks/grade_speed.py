@@ -24,12 +24,12 @@ import nbformat
 import psutil
 from nbformat.v4 import new_code_cell, new_notebook
 
-from course_lib.checking.model import Sheet
-from course_lib.checking.store import load_keys, load_sheets
-from course_tools.grading.batch import find_worksheet
-from course_tools.grading.notebook_files import read_cells
+from course_kit.checking.data.keys import Sheet
+from course_kit.checking.store import load_keys
+from course_tools.authoring.sheets import load_source
+from course_tools.catalogue import graded_sheets
+from course_tools.grading.intake.notebook_files import read_cells
 from course_tools.grading.sample_class import sample_students
-from course_tools.publishing.sheets import load_source
 
 COURSE = [sys.executable, "-m", "course_tools"]
 NBGRADER = "nbgrader==0.9.6"
@@ -196,11 +196,10 @@ def main() -> None:
         "--nbgrader-venv", type=Path, default=Path.home() / ".cache" / "course-nbgrader"
     )
     options = parser.parse_args()
-    sheets = {sheet.name: sheet for sheet in load_sheets() if sheet.graded}
-    for name in options.worksheet or ["01"]:
+    for sheet in graded_sheets(options.worksheet or ["01"]):
         with tempfile.TemporaryDirectory() as root:
             measure = scale if options.scaling else compare
-            measure(sheets[find_worksheet(name, sheets)], Path(root), options)
+            measure(sheet, Path(root), options)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from course_lib.training import Corpus, load_model, read_text, tiny_shakespeare
+from course_kit.texts import read_text, tiny_shakespeare
+from course_lib.training import Corpus
+from course_tools.runs.checkpoint import load_model
 
 TARGET_LOSS, TARGET_RATIO, TARGET_OVERHEAD = 1.88, 15, 10
 WIDTH, HEADS, LAYERS, CONTEXT, BATCH, STEPS, WARMUP = 128, 4, 4, 64, 12, 2000, 100

@@ -11,9 +11,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
+from course_kit.drawing import Explorer, figure
 from course_lib.errors import CourseError
-from course_lib.visuals import Explorer, figure
-from tests.visuals.discovery import explorer_functions, make, needs_network, other_values
+from tests.kit.pictures.discovery import explorer_functions, make, needs_network, other_values
 
 LIMIT_MS = 100
 

@@ -1,29 +1,15 @@
-"""What the course's notebooks import.
+"""The subject of the course, written to be read: attention in NumPy, and models in torch.
 
-The names below load on first use, so that `import course_lib` costs nothing.
+Importing the package itself needs only the standard library.
 """
 
-TYPE_CHECKING = False  # as typing's, without the time that importing it takes
-if TYPE_CHECKING:
-    from course_lib.checking.notebook import check, hint
-    from course_lib.counting import calculate_params
+import sys
 
-__all__ = ["calculate_params", "check", "hint"]
+from course_lib import _old_names
 
-_HOMES = {
-    "calculate_params": "course_lib.counting",
-    "check": "course_lib.checking.notebook",
-    "hint": "course_lib.checking.notebook",
-}
+sys.meta_path.insert(0, _old_names.OldNameImporter())  # before the imports that it has to see
 
+from course_lib.counting import calculate_params  # noqa: E402
 
-def __getattr__(name: str) -> object:
-    from importlib import import_module
-
-    if name not in _HOMES:
-        raise AttributeError(f"module 'course_lib' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+__all__ = ["calculate_params"]
+_old_names.add_old_names(sys.modules[__name__])

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from course_lib.errors import CourseError
+from course_lib.sizes import check_groups, head_width
 
 
 def softmax(x: Float[np.ndarray, "*shape"], axis: int = -1) -> Float[np.ndarray, "*shape"]:
@@ -95,10 +96,9 @@ def split_heads(
 ) -> Float[np.ndarray, "*batch n_heads n d_head"]:
     """Give head h the h-th run of each token's columns."""
     *batch, n, d = x.shape
-    if n_heads < 1 or d % n_heads:
-        raise CourseError(f"A width of {d} cannot be split into {n_heads} equal heads.")
+    d_head = head_width(d, n_heads)
     # Cut each token's row first, then move the heads forward: one reshape would mix tokens.
-    return x.reshape(*batch, n, n_heads, d // n_heads).swapaxes(-3, -2)
+    return x.reshape(*batch, n, n_heads, d_head).swapaxes(-3, -2)
 
 
 def merge_heads(x: Float[np.ndarray, "*batch n_heads n d_head"]) -> Float[np.ndarray, "*batch n d"]:
@@ -143,8 +143,7 @@ def repeat_kv(
 ) -> Float[np.ndarray, "*batch n_heads n d_head"]:
     """Share each key or value head among a run of neighbouring query heads."""
     n_kv_heads = x.shape[-3]
-    if n_heads < 1 or n_heads % n_kv_heads:
-        raise CourseError(f"{n_heads} query heads cannot share {n_kv_heads} KV heads equally.")
+    check_groups(n_heads, n_kv_heads)
     return np.repeat(x, n_heads // n_kv_heads, axis=-3)
 
 

@@ -1,1 +1,3 @@
 """What the `course` command runs. No notebook imports it."""
+
+import course_lib  # noqa: F401  (it makes this package's old names importable too)

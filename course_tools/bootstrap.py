@@ -274,7 +274,7 @@ def main(root: Path, arguments: list[str]) -> None:
         sys.exit("`python course.py setup` takes no further arguments.")
     if name in ("-h", "--help"):
         print("python course.py          open the course in JupyterLab")
-        print("python course.py test     run the tests; further arguments go to pytest")
+        print("python course.py test     run the tests; --quick runs only the fast ones")
         print("python course.py setup    only set up .venv")
         print("python course.py COMMAND  the same as:\n", flush=True)
         # The list of commands needs no library, so asking for help installs nothing.
@@ -284,7 +284,7 @@ def main(root: Path, arguments: list[str]) -> None:
     python = sys.executable
     if name == "setup" or not runs_in_own_environment(root):
         installation = Installation(root)
-        tools = name in ("test", "setup", "build") and (root / "tests").is_dir()
+        tools = name in ("test", "setup", "build", "new") and (root / "tests").is_dir()
         if name == "setup":
             installation.forget_damaged_packages()
         if not installation.ensure(tools) and name == "setup":

@@ -1,6 +1,6 @@
 """Exact parameter counts, and the memory and FLOPs that follow. Standard library only.
 
-Start with `calculate_params` or `count_model`; docs/counting.md describes the rest.
+Start with `calculate_params`; docs/counting.md describes the rest.
 """
 
 from course_lib.counting.architectures import encoder_layer_ledger, gpt_ledger, nanochat_ledger
@@ -23,20 +23,17 @@ from course_lib.counting.costs import (
     training_memory,
     weight_bytes,
 )
-from course_lib.counting.ledger import Ledger, ParameterCounts, Row
-from course_lib.counting.lookup import count_model
-from course_lib.counting.presets import PRESETS
+from course_lib.counting.ledger import Ledger, ParameterCounts
+from course_lib.counting.rows import Row
 
 __all__ = [
     "DTYPE_BYTES",
-    "PRESETS",
     "Ledger",
     "ParameterCounts",
     "Row",
     "activation_bytes",
     "cache_bytes",
     "calculate_params",
-    "count_model",
     "encoder_layer_ledger",
     "encoder_layer_params",
     "format_bytes",

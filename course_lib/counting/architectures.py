@@ -4,8 +4,8 @@ import math
 
 from course_lib.counting import pieces
 from course_lib.counting.ledger import Ledger
-from course_lib.counting.sizes import checked_sizes, shown, whole, yes_or_no
 from course_lib.errors import CourseError
+from course_lib.sizes import check_pairs, checked_sizes, shown, whole, yes_or_no
 
 
 def encoder_layer_ledger(
@@ -93,8 +93,7 @@ def nanochat_ledger(
             )
     n_layers = depth if n_layers is None else n_layers
     sizes = checked_sizes(vocab_size, d_model, n_layers, n_heads, n_kv_heads, d_head, d_ff, context)
-    if sizes.d_head % 2:
-        raise CourseError(f"RoPE turns pairs of channels, so a head cannot be {sizes.d_head} wide.")
+    check_pairs(sizes.d_head)
     attention = [*pieces.attention(sizes), *pieces.head_norms(sizes, "rms_bare")]
     block = pieces.pre_norm_block(sizes, "rms_bare", attention, pieces.mlp(sizes))
     rows = (

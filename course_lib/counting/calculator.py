@@ -8,8 +8,8 @@ from course_lib.counting.architectures import (
     nanochat_ledger,
 )
 from course_lib.counting.ledger import Ledger, ParameterCounts
-from course_lib.counting.sizes import checked_sizes, shown, yes_or_no
 from course_lib.errors import CourseError
+from course_lib.sizes import checked_sizes, shown, yes_or_no
 
 
 def calculate_params(

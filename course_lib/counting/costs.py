@@ -1,8 +1,9 @@
 """What a model costs in memory and arithmetic, read from its ledger."""
 
-from course_lib.counting.ledger import AttentionLayers, Ledger, Row
-from course_lib.counting.sizes import shown, whole
+from course_lib.counting.ledger import Ledger
+from course_lib.counting.rows import AttentionLayers, Row
 from course_lib.errors import CourseError
+from course_lib.sizes import shown, whole
 
 DTYPE_BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "int8": 1}
 

@@ -1,67 +1,12 @@
 """The ledger: one row for each layer of a model. Every total and table is read from it."""
 
-import math
 from typing import NamedTuple
 
-from course_lib.counting.sizes import Sizes, shown
+from course_lib.counting.rows import PARTS, AttentionLayers, Row
+from course_lib.counting.tables import row_lines, subtotal_lines
 from course_lib.errors import CourseError
-
-PART_NAMES = {
-    "embedding": "embedding",
-    "positions": "positions",
-    "attention": "attention",
-    "mlp": "MLP",
-    "norm": "norms",
-    "head": "head",
-}
-PARTS = tuple(PART_NAMES)
-
-
-class Row(NamedTuple):
-    component: str  # as the course's torch models name it: "attention.query"
-    part: str  # one of PARTS
-    kind: str  # "table" (looked up), "linear" (multiplied), "layer_norm", "rms_norm" or "vector"
-    shape: tuple[int, ...]  # of the weight, as in `x @ w`; experts lead; () where there is none
-    bias: int  # how many bias values
-    formula: str  # "d_model × d_ff + d_ff"
-    worked: str  # the same with the numbers put in
-    repeats: int = 1
-    stack: str = ""  # the kind of block that holds it, such as "block"; "" outside the blocks
-    tied_to: str | None = None  # the component whose weight it borrows
-    active_experts: int | None = None  # of the shape[0] experts, those that a token visits
-
-    @property
-    def weights(self) -> int:
-        """The size of the weight, whether its own or borrowed."""
-        return math.prod(self.shape) if self.shape else 0
-
-    @property
-    def count(self) -> int:  # type: ignore[override]
-        """The parameters that one copy adds to the model. A borrowed weight adds none."""
-        return self.bias + (0 if self.tied_to else self.weights)
-
-    @property
-    def total(self) -> int:
-        return self.count * self.repeats
-
-    @property
-    def idle(self) -> int:
-        """The weights of one copy that lie in experts which a token does not visit."""
-        if self.active_experts is None:
-            return 0
-        return (self.shape[0] - self.active_experts) * math.prod(self.shape[1:])
-
-
-class AttentionLayers(NamedTuple):
-    """Layers that attend alike: what memory and FLOPs need and the weights do not show."""
-
-    n_layers: int
-    n_heads: int
-    n_kv_heads: int
-    d_key: int
-    d_value: int
-    cached: int  # values that one layer caches for a token; 0 in an encoder
-    window: int | None = None  # how far back a token sees, where that is limited
+from course_lib.sizes import Sizes, shown
+from course_lib.tables import Table
 
 
 class Ledger(NamedTuple):
@@ -137,13 +82,9 @@ class Ledger(NamedTuple):
         return counts
 
     def __repr__(self) -> str:
-        from course_lib.counting.tables import ledger_table
-
         return ledger_table(self).text()
 
     def _repr_html_(self) -> str:
-        from course_lib.counting.tables import ledger_table
-
         return ledger_table(self, formulas=True).html()
 
 
@@ -153,11 +94,24 @@ class ParameterCounts(dict[str, int]):
     ledger: Ledger
 
     def __repr__(self) -> str:
-        from course_lib.counting.tables import summary_table
-
         return summary_table(self).text()
 
     def _repr_html_(self) -> str:
-        from course_lib.counting.tables import summary_table
-
         return summary_table(self).html()
+
+
+def ledger_table(ledger: Ledger, formulas: bool = False) -> Table:
+    """Every row, with each kind of block's subtotal above its own rows."""
+    words = ("component", "shape", "formula") if formulas else ("component", "shape")
+    title = f"{ledger.name} ({ledger.architecture}): {ledger.total:,} parameters"
+    lines = row_lines(ledger.rows, formulas)
+    return Table(title, (*words, "a block", "in all", "share"), len(words), lines, ledger.notes)
+
+
+def summary_table(counts: ParameterCounts) -> Table:
+    """The subtotals under their keys, each with what it counts."""
+    ledger = counts.ledger
+    tied = any(row.tied_to for row in ledger.rows)
+    lines = subtotal_lines(counts, sum(ledger.stacks.values()), ledger.activation == "gated", tied)
+    title = f"{ledger.name}: {ledger.total:,} parameters"
+    return Table(title, ("key", "what it counts", "parameters", "share"), 2, lines)

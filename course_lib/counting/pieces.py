@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from course_lib.counting.ledger import AttentionLayers, Row
-from course_lib.counting.sizes import Sizes
+from course_lib.counting.rows import AttentionLayers, Row
+from course_lib.sizes import Sizes
 
 
 class Axis(NamedTuple):

@@ -3,8 +3,8 @@
 from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
-from course_lib.models._sizes import require_dropout, require_equal_heads, require_sizes
 from course_lib.models.attention import MultiHeadAttention
+from course_lib.sizes import head_width, require_dropout, require_sizes
 
 
 class FeedForward(nn.Module):
@@ -24,7 +24,7 @@ class EncoderLayer(nn.Module):
     def __init__(self, d_model: int, n_heads: int, d_ff: int, dropout: float = 0.0) -> None:
         super().__init__()
         require_sizes(d_model=d_model, n_heads=n_heads, d_ff=d_ff)
-        require_equal_heads(d_model, n_heads)
+        head_width(d_model, n_heads)
         require_dropout(dropout)
         self.attention = MultiHeadAttention(d_model, n_heads, dropout=dropout)
         self.attention_norm = nn.LayerNorm(d_model)

@@ -13,9 +13,9 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from course_lib.errors import CourseError
-from course_lib.models._sizes import require_dropout, require_equal_heads, require_sizes
 from course_lib.models.attention import MultiHeadAttention
 from course_lib.models.cache import KVCache
+from course_lib.sizes import head_width, require_dropout, require_sizes
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class GPTConfig:
     def __post_init__(self) -> None:
         require_sizes(vocab_size=self.vocab_size, d_model=self.d_model, n_layers=self.n_layers)
         require_sizes(n_heads=self.n_heads, context=self.context, d_ff=self.mlp_width)
-        require_equal_heads(self.d_model, self.n_heads)
+        head_width(self.d_model, self.n_heads)
         require_dropout(self.dropout)
         if self.bias not in ("all", "norm_only", "none"):
             raise CourseError(f"bias must be 'all', 'norm_only' or 'none', not {self.bias!r}.")

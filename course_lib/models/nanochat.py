@@ -13,9 +13,9 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from course_lib.errors import CourseError
-from course_lib.models._sizes import require_equal_heads, require_sizes
 from course_lib.models.attention import DotProductAttention, merge_heads, split_heads
 from course_lib.models.cache import KVCache
+from course_lib.sizes import check_groups, check_pairs, head_width, require_sizes
 
 ROPE_BASE = 10_000.0
 SOFTCAP = 15.0
@@ -39,15 +39,8 @@ class NanochatConfig:
         require_sizes(vocab_size=self.vocab_size, d_model=self.d_model, n_layers=self.n_layers)
         require_sizes(n_heads=self.n_heads, n_kv_heads=self.kv_heads)
         require_sizes(d_ff=self.mlp_width, context=self.context)
-        require_equal_heads(self.d_model, self.n_heads)
-        if self.n_heads % self.kv_heads:
-            raise CourseError(
-                f"{self.n_heads} query heads cannot share {self.kv_heads} KV heads equally."
-            )
-        if self.d_head % 2:
-            raise CourseError(
-                f"RoPE turns channels in pairs, so a head's width must be even, not {self.d_head}."
-            )
+        check_pairs(head_width(self.d_model, self.n_heads))
+        check_groups(self.n_heads, self.kv_heads)
 
     @classmethod
     def from_depth(cls, depth: int, **changes: Any) -> Self:
@@ -167,13 +160,17 @@ class Nanochat(nn.Module):
                 std = min(1.0, math.sqrt(n_out / n_in)) / math.sqrt(n_in)
                 nn.init.normal_(module.weight, std=std)
 
+    def input_vectors(self, tokens: Int[Tensor, "batch n"], cache: KVCache | None) -> Stream:
+        """One vector for each token. A subclass may also read earlier tokens from the cache."""
+        return self.embedding(tokens)
+
     def forward(
         self, tokens: Int[Tensor, "batch n"], cache: KVCache | None = None
     ) -> Float[Tensor, "batch n vocab_size"]:
         """Score every possible next token, at each position. A cache is read and extended."""
         start = 0 if cache is None else cache.n_tokens
         positions = torch.arange(start, start + tokens.shape[-1], device=tokens.device)
-        x = self.embedding_norm(self.embedding(tokens))
+        x = self.embedding_norm(self.input_vectors(tokens, cache))
         rotation = rotation_at(positions, self.config.d_head, x.dtype)
         for block in self.blocks:
             x = block(x, rotation, cache)

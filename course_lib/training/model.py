@@ -6,9 +6,9 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from course_lib.errors import CourseError
-from course_lib.models._sizes import require_sizes
 from course_lib.models.cache import KVCache
-from course_lib.models.nanochat import SOFTCAP, Nanochat, NanochatConfig, rotation_at
+from course_lib.models.nanochat import Nanochat, NanochatConfig, Stream
+from course_lib.sizes import require_sizes
 
 
 class MiniGPT(Nanochat):
@@ -42,17 +42,10 @@ class MiniGPT(Nanochat):
         )
         return sums.unflatten(0, tokens.shape)
 
-    def forward(
-        self, tokens: Int[Tensor, "batch n"], cache: KVCache | None = None
-    ) -> Float[Tensor, "batch n vocab_size"]:
+    def input_vectors(self, tokens: Int[Tensor, "batch n"], cache: KVCache | None) -> Stream:
         n_new = tokens.shape[-1]
         if cache is not None:  # the embedding needs the earlier tokens too
             if cache.tokens is not None:
                 tokens = torch.cat([cache.tokens, tokens], dim=-1)
             cache.tokens = tokens
-        x = self.embedding_norm(self.embed(tokens)[:, -n_new:])
-        positions = torch.arange(tokens.shape[-1], device=tokens.device)[-n_new:]
-        rotation = rotation_at(positions, self.config.d_head, x.dtype)
-        for block in self.blocks:
-            x = block(x, rotation, cache)
-        return SOFTCAP * torch.tanh(self.head(self.final_norm(x)) / SOFTCAP)
+        return self.embed(tokens)[:, -n_new:]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 
 from course_lib.errors import CourseError
-from course_lib.models._sizes import require_sizes
 from course_lib.models.nanochat import NanochatConfig
+from course_lib.sizes import require_sizes
 from course_lib.training.kernels import speed_up
 from course_lib.training.model import MiniGPT
 from course_lib.training.optimizer import MuonAdam

@@ -15,6 +15,7 @@ COMMANDS = {
     "grade": "grade a folder or zip of submissions",
     "sample-class": "make up a class to try grading on",
     "release": "write a student copy and a Gradescope autograder",
+    "new": "start a lesson, with its worksheet and keys",
     "build": "rebuild notebooks and checks from their sources",
 }
 

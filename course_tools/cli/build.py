@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from course_lib.content import content_root
+from course_kit.content import content_root
 from course_lib.errors import CourseError
+from course_tools.authoring.build import build, stale
 from course_tools.cli._typer import run
-from course_tools.publishing.build import build, stale
 
 
 def command(
@@ -15,7 +15,7 @@ def command(
         list[str] | None,
         typer.Argument(
             metavar="[NAME]...",
-            help="A prefix such as 01 picks that lesson with its worksheet, solution and checks; "
+            help="A number or a topic picks that lesson with its worksheet, solution and checks; "
             "the path of a source picks only what is built from it. Default: everything.",
         ),
     ] = None,

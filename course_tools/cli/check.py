@@ -8,14 +8,13 @@ from typing import Annotated
 
 import typer
 
-from course_lib.checking.feedback import as_text
+from course_kit.checking.feedback.cards import as_text
 from course_lib.errors import CourseError
 from course_tools.cli._typer import run
-from course_tools.grading.limits import Limits
-from course_tools.grading.workers.own_work import Checked, check_files, check_workspace
-from course_tools.publishing.workspace import default_workspace
+from course_tools.distribution.workspace import default_workspace
+from course_tools.grading.own_work import Checked, as_data, check_files, check_workspace
+from course_tools.sandbox.limits import Limits
 
-VERSION = 1  # of what --json prints
 DEFAULT = Limits()
 MARKS = {"passed": "#", "written": "w", "not_attempted": "."}
 
@@ -38,7 +37,7 @@ def check(
     else:
         found = check_files(paths, limits)
     if as_json:
-        print(json.dumps(_as_data(found)))
+        print(json.dumps(as_data(found)))
     elif overview:
         print(_progress(found))
     elif reports := [_feedback(checked) for checked in found if not checked.problem]:
@@ -103,45 +102,3 @@ def _progress(found: list[Checked]) -> str:
         shown = f'"{path}"' if " " in str(path) else path
         lines.append(f"Next: {result.name}. For feedback, run: course check {shown}")
     return "\n".join(lines)
-
-
-def _as_data(found: list[Checked]) -> dict[str, object]:
-    return {
-        "version": VERSION,
-        "score": sum(checked.score for checked in found),
-        "max_score": sum(checked.max_score for checked in found),
-        "sheets": [
-            {
-                "name": checked.sheet and checked.sheet.name,
-                "title": checked.sheet and checked.sheet.title,
-                "file": str(checked.path),
-                "status": _status(checked),
-                "problem": checked.problem,
-                "score": checked.score,
-                "max_score": checked.max_score,
-                "exercises": [
-                    {
-                        "name": result.name,
-                        "kind": key.probe.kind,
-                        "status": result.status,
-                        "score": result.score,
-                        "max_score": result.max_score,
-                        "mistake": result.mistake,
-                        "message": result.message,
-                        "note": checked.notes.get(result.name, ""),
-                    }
-                    for key, result in zip(checked.keys, checked.results, strict=False)
-                ],
-            }
-            for checked in found
-        ],
-    }
-
-
-def _status(checked: Checked) -> str:
-    if checked.problem:
-        return "unreadable" if checked.path.exists() else "missing"
-    statuses = {result.status for result in checked.results}
-    if statuses <= {"not_attempted"}:
-        return "not_started"
-    return "complete" if statuses <= {"passed", "written"} else "in_progress"

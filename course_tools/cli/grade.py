@@ -9,12 +9,12 @@ import typer
 
 from course_lib.errors import CourseError
 from course_tools.cli._typer import run
-from course_tools.grading.archives import FileLimits
-from course_tools.grading.batch import Options, Run, grade_class
-from course_tools.grading.limits import Limits
-from course_tools.grading.overview import survey
-from course_tools.grading.text import counted, number
-from course_tools.grading.workers import unconfined
+from course_tools.grading.batch import Options, Summary, grade_class
+from course_tools.grading.intake.archives import FileLimits
+from course_tools.grading.reports.overview import survey
+from course_tools.grading.wording import counted, number
+from course_tools.sandbox.confinement.confine import unconfined
+from course_tools.sandbox.limits import Limits
 
 ANSWER, FILES = Limits(), FileLimits()
 
@@ -51,6 +51,9 @@ def grade(
     semicolons: Annotated[
         bool, typer.Option("--semicolons", help="For an Excel that writes decimal commas.")
     ] = False,
+    encoding: Annotated[
+        str | None, typer.Option(help="Of marks.csv and the gradebook, if they are not UTF-8.")
+    ] = None,
     forget: Annotated[
         list[str] | None, typer.Option(help="Drop this student of an earlier download.")
     ] = None,
@@ -100,6 +103,7 @@ def grade(
         semicolons=semicolons,
         forget=forget or (),
         fresh=fresh,
+        encoding=encoding,
     )
     if gaps := unconfined():
         print(gaps, file=sys.stderr)
@@ -121,7 +125,7 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _summary(finished: Run, out: Path) -> list[str]:
+def _summary(finished: Summary, out: Path) -> list[str]:
     results = finished.results
     overview = survey(results)
     lines = [f"Scored {overview.scored:,} of {counted(len(results.students), 'student')}"]

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from course_lib.errors import CourseError
+from course_tools.catalogue import graded_sheets
 from course_tools.cli._typer import run
-from course_tools.publishing.release import AUTOGRADER, STUDENT_COPY, choose_sheets, write_release
+from course_tools.distribution.release import AUTOGRADER, STUDENT_COPY, write_release
 
 
 def release(
@@ -30,8 +31,8 @@ def release(
     if more and (autograde or not worksheet):  # typer cannot say which option they followed
         raise CourseError(f"It is not clear what {more[0]!r} belongs to; write --worksheet 01,02.")
     out = out.expanduser()
-    handed_out = choose_sheets([*(worksheet or []), *(more or [])])
-    autograded = choose_sheets(autograde) if autograde else handed_out
+    handed_out = graded_sheets([*(worksheet or []), *(more or [])])
+    autograded = graded_sheets(autograde) if autograde else handed_out
     write_release(out, handed_out, autograded)
     print(f"For students: {out / STUDENT_COPY}")
     print("  has every lesson, and", ", ".join(sheet.name for sheet in handed_out))

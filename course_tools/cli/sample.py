@@ -25,9 +25,10 @@ def sample(
 ) -> None:
     """Write text with a model that `course train` made."""
     # Imported here, so that --help does not wait for torch.
+    from course_kit.texts import tidy
     from course_lib.models import generate
-    from course_lib.training import load_model, plan, report
-    from course_lib.training.text import tidy
+    from course_tools.runs import plan, report
+    from course_tools.runs.checkpoint import load_model
 
     if folder is not None and folder.is_file() and folder.suffix in (".json", ".safetensors"):
         folder = folder.parent

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from course_lib.checking.store import load_sheets
+from course_lib.errors import CourseError
+from course_tools.catalogue import graded_sheets
 from course_tools.cli._typer import run
-from course_tools.grading.batch import find_worksheet
 from course_tools.grading.sample_class import write_sample_class
-from course_tools.grading.text import counted
+from course_tools.grading.wording import counted
 
 
 def sample_class(
@@ -24,7 +24,9 @@ def sample_class(
     seed: Annotated[int, typer.Option(help="Another seed gives other answers.")] = 0,
 ) -> None:
     """Make up a class: right answers, known mistakes, other slips, and late and broken files."""
-    sheet = find_worksheet(worksheet, [sheet.name for sheet in load_sheets() if sheet.graded])
+    sheet, *others = (sheet.name for sheet in graded_sheets([worksheet]))
+    if others:
+        raise CourseError(f"A made-up class does one worksheet: choose {sheet} or {others[0]}.")
     download = write_sample_class(out, sheet, students, layout, seed)
     options = ["--out", str(out / "graded"), "--gradebook", str(out / "gradebook.csv")]
     print(f"Made up {counted(students, 'student')} for {sheet}. Grade them with:\n")

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from course_tools.cli._typer import run
-from course_tools.publishing.lab import open_lab
-from course_tools.publishing.workspace import Changes, default_workspace, update_workspace
+from course_tools.distribution.lab import open_lab
+from course_tools.distribution.workspace import Changes, default_workspace, update_workspace
 
 
 def start(
@@ -37,11 +37,11 @@ def describe(changes: Changes, workspace: Path) -> list[str]:
     lines = [f"Added {name}." for name in changes.added]
     lines += [f"Restored {name}, which was missing." for name in changes.restored]
     lines += [f"Updated {name}." for name in changes.updated]
-    if changes.manifest_rebuilt:
+    if changes.record_rebuilt:
         lines.insert(
             0, "The workspace's record of its files was missing or damaged, and is remade."
         )
-    why = "differs from the course's" if changes.manifest_rebuilt else "has your changes"
+    why = "differs from the course's" if changes.record_rebuilt else "has your changes"
     lines += [
         f"Kept {name}, which {why}; the new version is beside it as {copy}."
         for name, copy in changes.beside.items()

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from course_kit.files import assumed_encoding, is_assumed
 from course_lib.errors import CourseError
 from course_tools.cli import _typer
 
@@ -29,7 +30,7 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the checkpoint.")] = False,
     device: Annotated[str, Option(help="cpu, cuda, mps, or auto for the faster.")] = "auto",
-    encoding: Annotated[str | None, Option(help="The file's, if detected wrongly.")] = None,
+    encoding: Annotated[str | None, Option(help="The file's encoding, if it is not UTF-8.")] = None,
     as_json: Annotated[bool, Option("--json", help="End with the results as JSON.")] = False,
     steps: Annotated[int | None, _setting("Optimiser steps in all.")] = None,
     seed: Annotated[int | None, _setting("Decides the first weights and the batches.")] = None,
@@ -55,23 +56,26 @@ def train(
         raise CourseError("--text was given no file name.")
 
     # Imported here, so that --help does not wait for torch.
-    from course_lib.training import Recipe, devices, plan
-    from course_lib.training.report import Report
-    from course_lib.training.run import Run
-    from course_lib.training.team import joined
+    from course_lib.training import Recipe
+    from course_tools.runs import devices, plan
+    from course_tools.runs.distributed import joined
+    from course_tools.runs.report import Report
+    from course_tools.runs.run import Run
 
     changes = {name: given[name] for name in vars(Recipe()) if given[name] is not None}
-    with joined() as team:
+    with joined() as group:
         folder = out or (plan.latest_folder() if resume else plan.next_folder())
-        team.mean(0.0)  # everyone has picked the folder before anyone makes it
+        group.mean(0.0)  # everyone has picked the folder before anyone makes it
         if resume:
             record, corpus = plan.resumed_run(folder, text, encoding, preset, changes)
-            if device == "auto" and team.size == 1 and record.device in devices.available():
+            if device == "auto" and group.size == 1 and record.device in devices.available():
                 device = record.device  # another one would round differently
         else:
             record, corpus = plan.new_run(folder, text, encoding, preset, changes, overwrite)
+            if group.leads and not encoding and (used := record.text.encoding) and is_assumed(used):
+                print(assumed_encoding(text, used))
         try:
-            run = Run(folder, record, corpus, device, team)
+            run = Run(folder, record, corpus, device, group)
             report = Report(run)
             with report.bar:
                 finished = run.train(report.after_step)
@@ -82,7 +86,7 @@ def train(
                 "There is not enough memory: lower --batch-size, --context or the model's size."
             ) from None
 
-    if team.leads:
+    if group.leads:
         report.finish()
         where = f'"{folder}"' if " " in str(folder) else folder
         if finished:
@@ -98,7 +102,7 @@ def train(
                 "finished": finished,
                 "parameters": report.n_parameters,
                 "device": record.device,
-                "processes": team.size,
+                "processes": group.size,
                 "out": str(folder),
             }
             print(json.dumps(results))

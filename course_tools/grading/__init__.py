@@ -1,1 +1,1 @@
-"""Grading a class: its files, isolated workers, the gradebook and reports."""
+"""Grading a class: who handed in what, marks, reports, and the way back to the LMS."""

@@ -1,7 +1,6 @@
 """One run of `course grade`: read the download, grade what is new, and write the folder."""
 
 import hashlib
-import re
 import secrets
 import sys
 from collections.abc import Iterable, Sequence
@@ -10,21 +9,27 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from pathvalidate import sanitize_filename
 
-from course_lib.checking.store import load_sheets
+import course_kit
+import course_lib
+from course_kit.files import assumed_encoding, codec_name, guess_encoding, is_assumed
 from course_lib.errors import CourseError
-from course_tools.grading import pages
-from course_tools.grading.archives import open_download
+from course_tools import sandbox
+from course_tools.authoring.keys import compile_keys
+from course_tools.catalogue import find, graded_sheets
 from course_tools.grading.folder import Class, GradeFolder, LastRun
-from course_tools.grading.gradebook import fill, read_gradebook
-from course_tools.grading.layouts import assign
-from course_tools.grading.marks import apply_marks, read_marks
+from course_tools.grading.intake.archives import open_download
+from course_tools.grading.intake.layouts import assign
+from course_tools.grading.intake.submissions import Choice, Course, choose, merge, read_submission
+from course_tools.grading.lms.gradebook import fill, read_gradebook
+from course_tools.grading.marks.reconcile import apply_marks, read_marks
+from course_tools.grading.marks.scores import add_up, grades_table
 from course_tools.grading.records import FORMAT, Exercise, Results, Student, Worksheet
-from course_tools.grading.scores import add_up, grades_table
-from course_tools.grading.submissions import Choice, Course, choose, merge, read_submission
-from course_tools.grading.text import counted, listed
-from course_tools.grading.workers import Graded, Work, grade_work
-from course_tools.publishing.keys import compile_keys
+from course_tools.grading.reports import pages
+from course_tools.grading.wording import counted, listed
+from course_tools.sandbox.coordinator.pool import grade_work
+from course_tools.sandbox.work import Graded, Work
 
 Item = TypeVar("Item")
 Settings = TypeVar("Settings", bound=msgspec.Struct)
@@ -42,10 +47,11 @@ class Options:
     semicolons: bool = False
     forget: Sequence[str] = ()
     fresh: bool = False
+    encoding: str | None = None  # of spreadsheets that are not Unicode
 
 
 @dataclass
-class Run:
+class Summary:
     results: Results
     newly_graded: int
     notices: list[str]
@@ -53,17 +59,21 @@ class Run:
     upload: list[str]  # what became of the gradebook
 
 
-def grade_class(path: Path | None, out: Path, options: Options) -> Run:
+def grade_class(path: Path | None, out: Path, options: Options) -> Summary:
     """Grade the download at `path` into `out`. With no path, only the marks are read again."""
-    course: Course = {sheet.name: (sheet, []) for sheet in load_sheets() if sheet.graded}
-    wanted = [find_worksheet(name, course) for name in options.worksheets if name != "any"]
+    course: Course = {sheet.name: (sheet, []) for sheet in graded_sheets()}
+    wanted = find([word for word in options.worksheets if word != "any"], list(course))
     _check_paths(path, out, options)
-    book = read_gradebook(options.gradebook, options.column) if options.gradebook else None
+    encoding = options.encoding and codec_name(options.encoding)
+    book = (
+        read_gradebook(options.gradebook, options.column, encoding) if options.gradebook else None
+    )
     folder = GradeFolder(out)
     notices: list[str] = []
     with folder.locked():
         last = folder.last_run()
-        read_marks(folder.read_marks())  # an unreadable one stops the run before the long part
+        # Unreadable marks stop the run before its long part.
+        read_marks(folder.read_marks(), encoding=encoding)
         state = _recall(folder, last, options, notices)
         if options.worksheets:
             state.worksheets = wanted
@@ -80,7 +90,7 @@ def grade_class(path: Path | None, out: Path, options: Options) -> Run:
         private = [out, *([path] if path else [])]
         graded, newly_graded = _grade(folder, state, choices, sheets, options, private)
         results = _gather(state, sheets, choices, graded)
-        problems = _mark(folder, results, last, state.delimiter, notices)
+        problems = _mark(folder, results, last, state.delimiter, encoding, notices)
         folder.write("results.json", msgspec.json.encode(results))
         folder.write("grades.csv", grades_table(results, state.delimiter).encode())
         pages.write_pages(out, results, [each.feedback for each in last.students] if last else [])
@@ -91,17 +101,7 @@ def grade_class(path: Path | None, out: Path, options: Options) -> Run:
             folder.write("upload.csv", book.table.encode())
         elif (out / "upload.csv").exists():
             notices.append("upload.csv is from an earlier run; --gradebook fills it in again.")
-    return Run(results, newly_graded, notices, problems, upload)
-
-
-def find_worksheet(name: str, known: Iterable[str]) -> str:
-    """The sheet meant by `3`, `03`, `multi_head_attention` or its file's name."""
-    stem, known = Path(name).name.removesuffix(".ipynb").lower(), list(known)
-    for sheet in known:
-        position, _, topic = sheet.partition("_")
-        if stem in (sheet, topic) or stem.zfill(2) == position:
-            return sheet
-    raise CourseError(f"There is no graded worksheet {name!r}; choose from {', '.join(known)}.")
+    return Summary(results, newly_graded, notices, problems, upload)
 
 
 def _check_paths(path: Path | None, out: Path, options: Options) -> None:
@@ -197,7 +197,7 @@ def _grade(
 
 def _grader_digest() -> str:
     """A grade is reused only while the code that gave it, or that answers call, is the same."""
-    folders = [Path(sys.modules["course_lib"].__path__[0]), Path(__file__).parent / "workers"]
+    folders = [Path(package.__path__[0]) for package in (course_lib, course_kit, sandbox)]
     return _digest([path.read_bytes() for each in folders for path in sorted(each.rglob("*.py"))])
 
 
@@ -238,10 +238,7 @@ def _gather(
 
 def _page_name(student: str, taken: set[str]) -> str:
     """A file name that is legal, and no one else's, on Windows and macOS too."""
-    stem = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", student).strip(". ")
-    stem = stem.encode()[:120].decode(errors="ignore")
-    if re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d|)(\..*)?", stem, re.IGNORECASE):
-        stem = f"_{stem}"
+    stem = sanitize_filename(student, "_", "universal", max_len=120) or "_"
     if stem.casefold() in taken:
         stem += f" {_digest(student)[:8]}"
     taken.add(stem.casefold())
@@ -249,20 +246,32 @@ def _page_name(student: str, taken: set[str]) -> str:
 
 
 def _mark(
-    folder: GradeFolder, results: Results, last: LastRun | None, delimiter: str, said: list[str]
+    folder: GradeFolder,
+    results: Results,
+    last: LastRun | None,
+    delimiter: str,
+    encoding: str | None,
+    said: list[str],
 ) -> list[str]:
     """Read only now, so that marks entered while the class was being graded are not lost."""
     data = folder.read_marks()
-    table = read_marks(data, delimiter)
+    table = read_marks(data, delimiter, encoding)
+    if table.assumed_encoding:
+        said.append(assumed_encoding("marks.csv", table.assumed_encoding))
     marking = apply_marks(table, results, last.marks if last else [], lost=data is None)
     results.marks = marking.marks
     add_up(results, marking.doubted)
     said += marking.notices
     if data is not None and (marking.marks or marking.problems):
         folder.keep_marks(data)
-    unchanged = data is not None and marking.table.rows == table.rows
+    # Once --encoding has been given, the file is saved as UTF-8, so that it is not needed again.
+    converting = encoding and is_assumed(guess_encoding(data or b""))
+    unchanged = data is not None and marking.table.rows == table.rows and not converting
     if not marking.problems and not unchanged and folder.read_marks() == data:
-        folder.write("marks.csv", marking.table.encode())
+        # A comment that may have been misread keeps its bytes, so that --encoding can correct it.
+        in_doubt = table.assumed_encoding and not all(m.comment.isascii() for m in marking.marks)
+        saved_as = table.assumed_encoding if in_doubt else "utf-8-sig"
+        folder.write("marks.csv", marking.table.encode(saved_as))
     return marking.problems
 
 

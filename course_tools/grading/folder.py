@@ -1,20 +1,21 @@
 """The grade folder: what is kept between runs, written so that an interruption loses nothing."""
 
-import os
-import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from filelock import FileLock, Timeout
 
+from course_kit.files import write_atomically
 from course_lib.errors import CourseError
-from course_tools.grading.archives import FileLimits
-from course_tools.grading.limits import Limits
+from course_tools.grading.intake.archives import FileLimits
+from course_tools.grading.intake.submissions import Submission
 from course_tools.grading.records import FORMAT, Mark
-from course_tools.grading.submissions import Submission
-from course_tools.grading.workers import Graded
+from course_tools.sandbox.limits import Limits
+from course_tools.sandbox.work import Graded
+from course_tools.stored import read_stored
 
 _OUTPUTS = ("grades.csv", "results.json", "report.html", "written.html", "feedback", "upload.csv")
 
@@ -45,10 +46,6 @@ class LastRun(msgspec.Struct):
     students: list[_Page] = []
 
 
-class _Versioned(msgspec.Struct):
-    format: int
-
-
 Stored = TypeVar("Stored", Class, LastRun)
 
 
@@ -69,13 +66,11 @@ class GradeFolder:
                         "choose another folder for --out."
                     )
         self.state.mkdir(parents=True, exist_ok=True)
-        # The standard library's one lock that works on every system and ends with its process.
-        with closing(sqlite3.connect(self.state / "lock", timeout=0)) as lock:
-            try:
-                lock.execute("BEGIN EXCLUSIVE")
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                    raise CourseError(f"Another `course grade` is using {self.path}.") from None
+        try:
+            held = FileLock(self.state / "lock").acquire(blocking=False)
+        except Timeout:
+            raise CourseError(f"Another `course grade` is using {self.path}.") from None
+        with held:
             yield
 
     def load_class(self) -> Class | None:
@@ -88,30 +83,13 @@ class GradeFolder:
         return self._load(self.path / "results.json", LastRun)
 
     def _load(self, path: Path, kind: type[Stored]) -> Stored | None:
-        if not path.exists():
-            return None
-        data = path.read_bytes()
-        try:
-            if msgspec.json.decode(data, type=_Versioned).format > FORMAT:
-                raise CourseError(
-                    f"{self.path} was written by a newer version of the course; update this one."
-                )
-            return msgspec.json.decode(data, type=kind)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise CourseError(
-                f"{path} is damaged, or was not written by `course grade`. Move it away and grade "
-                "the download again; marks.csv is kept."
-            ) from error
+        advice = "Move it away and grade the download again; marks.csv is kept."
+        return read_stored(path, kind, FORMAT, advice) if path.exists() else None
 
     def write(self, name: str, data: bytes) -> None:
         """Replace a file in one step, so that it is always either the old one or the new."""
-        draft = self.state / "draft"
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
         try:
-            draft.replace(self.path / name)
+            write_atomically(self.path / name, data)
         except PermissionError as error:
             raise CourseError(
                 f"{self.path / name} cannot be replaced; close it if it is open, and grade again."

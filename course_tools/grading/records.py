@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from course_lib.checking.model import Kind, Result
-from course_tools.grading.layouts import Layout
+from course_kit.checking.data.keys import Kind
+from course_kit.checking.data.results import Result
+from course_tools.grading.intake.layouts import Layout
 
 FORMAT = 1
 TOTAL = "total"  # in place of an exercise's name, marks the whole submission

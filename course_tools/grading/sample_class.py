@@ -10,10 +10,10 @@ from typing import Any, Literal
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from course_lib.errors import CourseError
-from course_tools.grading.spreadsheet import Table
-from course_tools.publishing.exercise import Exercise
-from course_tools.publishing.keys import load_exercises
-from course_tools.publishing.sheets import load_source
+from course_tools.authoring.exercise import Exercise
+from course_tools.authoring.keys import load_exercises
+from course_tools.authoring.sheets import load_source
+from course_tools.grading.spreadsheet import Spreadsheet
 
 Layout = Literal["canvas", "moodle", "blackboard", "nbgrader", "plain"]
 
@@ -154,13 +154,13 @@ def _path(student: SampleStudent, layout: Layout, sheet: str, attempt: int, endi
     }[layout]
 
 
-def _canvas_sheet(roll: list[SampleStudent], sheet: str) -> Table:
+def _canvas_sheet(roll: list[SampleStudent], sheet: str) -> Spreadsheet:
     header = ["Student", "ID", "SIS Login ID", "Section", f"Worksheet {sheet[:2]} (9001)"]
     rows = [[each.name, str(1000 + each.number), each.login, "Made up", ""] for each in roll]
-    return Table(header, [["    Points Possible", "", "", "", "100.00"], *rows])
+    return Spreadsheet(header, [["    Points Possible", "", "", "", "100.00"], *rows])
 
 
-def _moodle_sheet(roll: list[SampleStudent]) -> Table:
+def _moodle_sheet(roll: list[SampleStudent]) -> Spreadsheet:
     header = ["Identifier", "Full name", "Status", "Grade", "Maximum Grade", "Feedback comments"]
     rows = [[f"Participant {1000 + each.number}", each.name, "", "", "100.00", ""] for each in roll]
-    return Table(header, rows)
+    return Spreadsheet(header, rows)

@@ -27,8 +27,9 @@
 # %% tags=["nbval-ignore-output"]
 import numpy as np
 
-from course_lib import check, hint
-from course_lib.visuals import table, welcome
+from course_kit import check, hint
+from course_kit.drawing import table
+from course_kit.pictures import welcome
 
 np.set_printoptions(precision=2, suppress=True)
 welcome.install_report()
@@ -71,23 +72,7 @@ welcome.route_map()
 # five lessons, and takes a few things on trust along the way. Allow 30 to 60 minutes for a lesson,
 # and about as long for its worksheet.
 #
-# | lesson | the question | route | worksheet |
-# | :-- | :-- | :-- | :-- |
-# | 00. Welcome | How do I work here? | core | |
-# | [01. Attention basics](01_attention_basics.ipynb) | How do you look something up when nothing matches exactly? | core, short | [01](../exercises/01_attention_basics.ipynb) |
-# | [02. Self-attention](02_self_attention.ipynb) | How does "it" find its noun? | core | [02](../exercises/02_self_attention.ipynb) |
-# | [03. Multi-head attention](03_multi_head_attention.ipynb) | How can a word look for several things at once? | core, short | [03](../exercises/03_multi_head_attention.ipynb) |
-# | [04. Positional encoding](04_positional_encoding.ipynb) | How does a model know the order of the words? | core | [04](../exercises/04_positional_encoding.ipynb) |
-# | [05. The transformer block](05_transformer_block.ipynb) | What must surround attention so that it can be stacked? | core, short | [05](../exercises/05_transformer_block.ipynb) |
-# | [06. PyTorch basics](06_torch_basics.ipynb) | How does a model learn its numbers? | core | [06](../exercises/06_torch_basics.ipynb) |
-# | [07. A mini GPT](07_mini_gpt.ipynb) | What can a minute of training teach it? | core | [07](../exercises/07_mini_gpt.ipynb) |
-# | [08. Tokens and sampling](08_tokens_and_sampling.ipynb) | How is text cut up, and the next piece chosen? | extra | [08](../exercises/08_tokens_and_sampling.ipynb) |
-# | [09. Parameter counting](09_parameter_counting.ipynb) | Where are a model's millions of numbers? | core, short | [09](../exercises/09_parameter_counting.ipynb) |
-# | [10. nanochat](10_nanochat.ipynb) | What has changed since 2017? | core | [10](../exercises/10_nanochat.ipynb) |
-# | [11. Problem 1.1](11_problem_1_1.ipynb) | What do more heads or a wider layer cost? | core, short | [11](../exercises/11_problem_1_1.ipynb) |
-# | [12. Memory and compute](12_memory_and_compute.ipynb) | Will it fit, and how long will it take? | extra | [12](../exercises/12_memory_and_compute.ipynb) |
-# | [13. Real models](13_real_models.ipynb) | What do the heads of GPT-2 really do? | extra | [13](../exercises/13_real_models.ipynb) |
-# | [14. Quick reference](14_quick_reference.ipynb) | What was that formula again? | any time | |
+# <!-- the list of lessons, from course.toml -->
 #
 # Whichever you take, do the warm-up first. When a transformer's code is wrong, the idea is seldom
 # to blame. Far more often an axis is, and often without any error to say so.
@@ -352,7 +337,7 @@ hint("subtract_mean")
 # come back to it whenever you like.
 
 # %% tags=["nbval-ignore-output"]
-from course_lib.visuals.welcome import progress_board
+from course_kit.pictures.welcome import progress_board
 
 progress_board()
 

@@ -21,8 +21,8 @@
 # %%
 import numpy as np
 
-from course_lib.visuals import bar_chart, heat_map, line_plot, row, table
-from course_lib.visuals.attention_basics import (
+from course_kit.drawing import bar_chart, heat_map, line_plot, row, table
+from course_kit.pictures.attention_basics import (
     attention_diagram,
     keys_plane,
     query_explorer,

@@ -21,9 +21,8 @@
 # %%
 import numpy as np
 
-from course_lib.attention import attention, softmax
-from course_lib.visuals import heat_map, line_plot, row, table
-from course_lib.visuals.self_attention import (
+from course_kit.drawing import heat_map, line_plot, row, table
+from course_kit.pictures.self_attention import (
     FEATURES,
     embed,
     mask_explorer,
@@ -31,6 +30,7 @@ from course_lib.visuals.self_attention import (
     projection_diagram,
     token_map,
 )
+from course_lib.attention import attention, softmax
 
 np.set_printoptions(precision=2, suppress=True)
 

@@ -21,9 +21,8 @@
 # %%
 import numpy as np
 
-from course_lib.attention import attention, masked_attention, softmax
-from course_lib.visuals import column, heat_map, line_plot, row, table
-from course_lib.visuals.multi_head_attention import (
+from course_kit.drawing import column, heat_map, line_plot, row, table
+from course_kit.pictures.multi_head_attention import (
     FEATURES,
     embed,
     heads_diagram,
@@ -32,7 +31,8 @@ from course_lib.visuals.multi_head_attention import (
     split_picture,
     token_cells,
 )
-from course_lib.visuals.self_attention import token_map
+from course_kit.pictures.self_attention import token_map
+from course_lib.attention import attention, masked_attention, softmax
 
 np.set_printoptions(precision=2, suppress=True)
 

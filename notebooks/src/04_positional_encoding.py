@@ -16,14 +16,14 @@
 # %%
 import numpy as np
 
-from course_lib.attention import attention, self_attention, softmax
-from course_lib.visuals import heat_map, line_plot, row, table
-from course_lib.visuals.positional_encoding import (
+from course_kit.drawing import heat_map, line_plot, row, table
+from course_kit.pictures.positional_encoding import (
     clocks,
     pairing_picture,
     rotation_explorer,
     sinusoid_explorer,
 )
+from course_lib.attention import attention, self_attention, softmax
 
 np.set_printoptions(precision=2, suppress=True)
 

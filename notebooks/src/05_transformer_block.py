@@ -22,15 +22,15 @@
 # %%
 import numpy as np
 
-from course_lib.attention import multi_head_attention
-from course_lib.visuals import heat_map, line_plot, row, table
-from course_lib.visuals.transformer_block import (
+from course_kit.drawing import heat_map, line_plot, row, table
+from course_kit.pictures.transformer_block import (
     block_diagram,
     depth_explorer,
     norm_explorer,
     random_model,
     tokens_map,
 )
+from course_lib.attention import multi_head_attention
 
 np.set_printoptions(precision=2, suppress=True)
 

@@ -19,8 +19,8 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from course_lib.visuals import heat_map, line_plot, row, table
-from course_lib.visuals.torch_basics import descent_explorer
+from course_kit.drawing import heat_map, line_plot, row, table
+from course_kit.pictures.torch_basics import descent_explorer
 
 torch.set_printoptions(precision=2, sci_mode=False)
 

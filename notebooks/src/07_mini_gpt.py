@@ -25,18 +25,11 @@ import torch
 import torch.nn.functional as F
 from tqdm.auto import tqdm
 
+from course_kit.drawing import bar_chart, heat_map, line_plot, palette, table, token_strip
+from course_kit.pictures.mini_gpt import Snapshot, surprise_explorer, training_explorer, visible
+from course_kit.texts import default_text
 from course_lib.models import GPT, GPTConfig, attention_maps, generate, next_token_loss, trace
-from course_lib.training import (
-    Corpus,
-    Recipe,
-    batches,
-    cooldown,
-    default_text,
-    train_steps,
-    validation_loss,
-)
-from course_lib.visuals import bar_chart, heat_map, line_plot, palette, table, token_strip
-from course_lib.visuals.mini_gpt import Snapshot, surprise_explorer, training_explorer, visible
+from course_lib.training import Corpus, Recipe, batches, cooldown, train_steps, validation_loss
 
 np.set_printoptions(precision=2, suppress=True)
 

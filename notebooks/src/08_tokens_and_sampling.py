@@ -21,11 +21,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from course_kit.drawing import bar_chart, column, line_plot, row, table, token_strip
+from course_kit.pictures.tokens_and_sampling import merges_explorer, pieces_strip, sampling_explorer
+from course_kit.sample_text import SUNDAY, WEEK, word_model
 from course_lib import tokens
 from course_lib.attention import softmax
-from course_lib.diary import SUNDAY, WEEK, word_model
-from course_lib.visuals import bar_chart, column, line_plot, row, table, token_strip
-from course_lib.visuals.tokens_and_sampling import merges_explorer, pieces_strip, sampling_explorer
 
 np.set_printoptions(precision=2, suppress=True)
 print(WEEK[:190])

@@ -21,11 +21,11 @@
 import torch
 from torch import nn
 
+from course_kit.configs import count_model
+from course_kit.drawing import bar_chart, table
+from course_kit.pictures.parameter_counting import block_picture, breakdown, calculator_explorer
 from course_lib import calculate_params
-from course_lib.counting import count_model
 from course_lib.models import GPT, GPTConfig, Nanochat, NanochatConfig
-from course_lib.visuals import bar_chart, table
-from course_lib.visuals.parameter_counting import block_picture, breakdown, calculator_explorer
 
 
 def count(module):

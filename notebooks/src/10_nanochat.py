@@ -25,11 +25,11 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from course_kit.drawing import bar_chart, line_plot, row, table
+from course_kit.pictures.nanochat import architecture_diagram, depth_explorer, sharing_diagram
+from course_kit.pictures.parameter_counting import breakdown
 from course_lib.counting import calculate_params, nanochat_ledger
 from course_lib.models import EncoderLayer, Nanochat, NanochatConfig, next_token_loss, trace
-from course_lib.visuals import bar_chart, line_plot, row, table
-from course_lib.visuals.nanochat import architecture_diagram, depth_explorer, sharing_diagram
-from course_lib.visuals.parameter_counting import breakdown
 
 torch.set_printoptions(precision=2, sci_mode=False)
 

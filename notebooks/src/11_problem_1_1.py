@@ -24,9 +24,9 @@
 import torch
 from torch import nn
 
+from course_kit.drawing import column, line_plot, table
+from course_kit.pictures.problem_1_1 import comparison_explorer, layer_bars, matrices_picture
 from course_lib.counting import encoder_layer_ledger, forward_flops
-from course_lib.visuals import column, line_plot, table
-from course_lib.visuals.problem_1_1 import comparison_explorer, layer_bars, matrices_picture
 
 d_model, n_heads, d_ff = 512, 8, 2048
 
@@ -145,7 +145,7 @@ table(["torch's name", "shape", "parameters"], [*arrays, ("in all", "", total)],
 # your two answers in place of `None` and run the cell. If one is wrong, you are told why.
 
 # %%
-from course_lib import check
+from course_kit import check
 
 new_total = None
 increase_percent = None  # such as 12.5, for 12.5%

@@ -21,9 +21,12 @@ import time
 import numpy as np
 import torch
 
+from course_kit.configs import count_model
+from course_kit.drawing import bar_chart, line_plot, row, table
+from course_kit.pictures.memory_and_compute import cache_picture, fit_explorer
 from course_lib import counting
 from course_lib.attention import attention, causal_mask, masked_attention
-from course_lib.counting import count_model, format_bytes, nanochat_ledger
+from course_lib.counting import format_bytes, nanochat_ledger
 from course_lib.models import (
     GPT,
     GPTConfig,
@@ -36,8 +39,6 @@ from course_lib.models import (
     measure_flops,
     next_token_loss,
 )
-from course_lib.visuals import bar_chart, line_plot, row, table
-from course_lib.visuals.memory_and_compute import cache_picture, fit_explorer
 
 torch.manual_seed(0)
 small = Nanochat(NanochatConfig.from_depth(2, vocab_size=256))  # 2 layers of width 128

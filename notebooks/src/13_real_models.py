@@ -22,14 +22,14 @@
 # %%
 import numpy as np
 
+from course_kit.configs import count_model
+from course_kit.drawing import bar_chart, line_plot, row, table, token_strip
+from course_kit.pictures.parameter_counting import breakdown
+from course_kit.pictures.real_models import guesses_chart, head_picture, heads_explorer, scores_map
+from course_kit.weights import load_gpt2
 from course_lib import gpt2_numpy
 from course_lib.attention import causal_mask, multi_head_attention
-from course_lib.counting import count_model
 from course_lib.layers import cross_entropy, feed_forward, gelu_tanh, layer_norm
-from course_lib.models import load_gpt2
-from course_lib.visuals import bar_chart, line_plot, row, table, token_strip
-from course_lib.visuals.parameter_counting import breakdown
-from course_lib.visuals.real_models import guesses_chart, head_picture, heads_explorer, scores_map
 
 # %% tags=["needs-hub", "nbval-ignore-output"]
 gpt2 = load_gpt2("distilbert/distilgpt2")
@@ -113,7 +113,7 @@ guesses_chart(gpt2, logits, "The cup fell off the table and hit the ...", width=
 # %%
 import torch
 
-from course_lib.models import gpt_from_weights
+from course_kit.weights import gpt_from_weights
 
 with torch.no_grad():
     from_torch = gpt_from_weights(weights, n_heads=12)(torch.tensor([ids]))[0, -1].numpy()

@@ -16,11 +16,12 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from course_kit.configs import count_model
+from course_kit.drawing import table
 from course_lib import attention as lib
 from course_lib import calculate_params, counting
-from course_lib.counting import count_model, format_bytes
+from course_lib.counting import format_bytes
 from course_lib.models import GPT, GPTConfig, generate, trace
-from course_lib.visuals import table
 
 # %% [markdown]
 # ## Notation

@@ -14,7 +14,7 @@
 # %% tags=["given"]
 import numpy as np
 
-from course_lib import check, hint
+from course_kit import check, hint
 
 # %% [markdown]
 # ## One query, on paper
@@ -128,7 +128,7 @@ def attention(q, k, v):
 # the function. Can you find a query that gives two drinks about half the cup each?
 
 # %%
-from course_lib.visuals.attention_basics import query_explorer
+from course_kit.pictures.attention_basics import query_explorer
 
 query_explorer(attention)
 

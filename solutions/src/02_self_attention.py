@@ -12,7 +12,7 @@
 # %% tags=["given"]
 import numpy as np
 
-from course_lib import check, hint
+from course_kit import check, hint
 from course_lib.attention import attention, attention_scores, softmax
 
 # %% [markdown]
@@ -173,7 +173,7 @@ def masked_attention(q, k, v, mask):
 # should be hidden, it shows in the map.
 
 # %%
-from course_lib.visuals.self_attention import mask_explorer
+from course_kit.pictures.self_attention import mask_explorer
 
 mask_explorer(masked_attention)
 

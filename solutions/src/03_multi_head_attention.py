@@ -15,7 +15,7 @@
 # %% tags=["given"]
 import numpy as np
 
-from course_lib import check, hint
+from course_kit import check, hint
 from course_lib.attention import attention, attention_scores, masked_attention, softmax
 
 # %% [markdown]
@@ -65,7 +65,7 @@ def split_heads(x, n_heads):
 # The lesson's widget now has *your* function as its first method. Does every token keep its row?
 
 # %%
-from course_lib.visuals.multi_head_attention import split_explorer
+from course_kit.pictures.multi_head_attention import split_explorer
 
 split_explorer(split_heads)
 

@@ -11,7 +11,7 @@
 # %% tags=["given"]
 import numpy as np
 
-from course_lib import check, hint
+from course_kit import check, hint
 from course_lib.attention import attention, softmax
 
 # %% [markdown]
@@ -66,7 +66,7 @@ def sinusoidal_encoding(n_positions, d_model, base=10000.0):
 # chosen position, and keep its shape as you move that.
 
 # %%
-from course_lib.visuals.positional_encoding import sinusoid_explorer
+from course_kit.pictures.positional_encoding import sinusoid_explorer
 
 sinusoid_explorer(sinusoidal_encoding)
 
@@ -127,7 +127,7 @@ def rope(x, positions, base=10000.0):
 # Now *your* `rope` turns the arrows. When you move both tokens, the dot must stay where it is.
 
 # %%
-from course_lib.visuals.positional_encoding import rotation_explorer
+from course_kit.pictures.positional_encoding import rotation_explorer
 
 rotation_explorer(rope)
 

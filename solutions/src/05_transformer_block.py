@@ -15,7 +15,7 @@
 # %% tags=["given"]
 import numpy as np
 
-from course_lib import check, hint
+from course_kit import check, hint
 from course_lib.attention import causal_mask, multi_head_attention
 
 # %% [markdown]
@@ -161,7 +161,7 @@ def encoder_block(x, w, n_heads):
 # post-norm's.
 
 # %%
-from course_lib.visuals.transformer_block import depth_explorer
+from course_kit.pictures.transformer_block import depth_explorer
 
 depth_explorer(encoder_block)
 

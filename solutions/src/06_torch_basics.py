@@ -15,7 +15,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from course_lib import check, hint
+from course_kit import check, hint
 
 # %% [markdown]
 # ## One step, on paper
@@ -71,7 +71,7 @@ def descend(w, x, y, lr, n_steps):
 # Now *your* `descend` takes each step in the lesson's valley.
 
 # %%
-from course_lib.visuals.torch_basics import descent_explorer
+from course_kit.pictures.torch_basics import descent_explorer
 
 descent_explorer(descend)
 

@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from course_lib import check, hint
+from course_kit import check, hint
 from course_lib.attention import softmax
 from course_lib.models.attention import MultiHeadAttention
 from course_lib.models.encoder import FeedForward
@@ -107,7 +107,7 @@ def cross_entropy(logits, targets):
 # With *your* loss, the dot should ride on the curve, whatever is added to the logits.
 
 # %%
-from course_lib.visuals.mini_gpt import surprise_explorer
+from course_kit.pictures.mini_gpt import surprise_explorer
 
 surprise_explorer(cross_entropy)
 
@@ -234,7 +234,8 @@ class TinyGPT(nn.Module):
 # and see how far it gets.
 
 # %% tags=["nbval-ignore-output"]
-from course_lib.training import Corpus, batches, default_text, train_steps, validation_loss
+from course_kit.texts import default_text
+from course_lib.training import Corpus, batches, train_steps, validation_loss
 
 corpus, steps = Corpus(default_text()), 300
 torch.manual_seed(0)

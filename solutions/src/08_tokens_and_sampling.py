@@ -12,7 +12,7 @@ from collections import Counter
 
 import numpy as np
 
-from course_lib import check, hint
+from course_kit import check, hint
 from course_lib.attention import softmax
 
 # %% [markdown]
@@ -161,7 +161,7 @@ def next_token_probs(logits, temperature=1.0, top_k=None, top_p=None):
 # The orange bars and the text now come from *your* function.
 
 # %%
-from course_lib.visuals.tokens_and_sampling import sampling_explorer
+from course_kit.pictures.tokens_and_sampling import sampling_explorer
 
 sampling_explorer(next_token_probs)
 

@@ -9,7 +9,7 @@
 # Use plain Python, and not the course's calculator.
 
 # %% tags=["given"]
-from course_lib import check, hint
+from course_kit import check, hint
 
 # %% [markdown]
 # ## What has parameters?
@@ -157,7 +157,7 @@ def gpt2_params(vocab_size, d_model, n_layers, context, tied=True):
 # Here is the lesson's calculator, with *your* count under it.
 
 # %%
-from course_lib.visuals.parameter_counting import gpt2_count_explorer
+from course_kit.pictures.parameter_counting import gpt2_count_explorer
 
 gpt2_count_explorer(gpt2_params)
 

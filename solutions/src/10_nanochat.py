@@ -14,7 +14,7 @@
 # %% tags=["given"]
 import numpy as np
 
-from course_lib import check, hint
+from course_kit import check, hint
 from course_lib.attention import attention_scores, causal_mask, masked_attention, softmax
 from course_lib.layers import rms_norm
 
@@ -67,7 +67,7 @@ def nanochat_params(depth, vocab_size=65536, n_kv_heads=None):
 # The lesson's widget now sets *your* count beside that of the model which torch builds.
 
 # %%
-from course_lib.visuals.nanochat import depth_explorer
+from course_kit.pictures.nanochat import depth_explorer
 
 depth_explorer(nanochat_params)
 

@@ -11,7 +11,7 @@
 # and not the course's calculator or torch.
 
 # %% tags=["given"]
-from course_lib import check, hint
+from course_kit import check, hint
 
 # %% [markdown]
 # ## (a) Attention
@@ -87,7 +87,7 @@ def encoder_layer_params(d_model, n_heads, d_ff):
 # In the lesson's widget, the change from A to B is now worked out by *your* function.
 
 # %%
-from course_lib.visuals.problem_1_1 import comparison_explorer
+from course_kit.pictures.problem_1_1 import comparison_explorer
 
 comparison_explorer(encoder_layer_params)
 

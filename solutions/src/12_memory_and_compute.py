@@ -12,7 +12,7 @@
 # %% tags=["given"]
 import numpy as np
 
-from course_lib import check, hint
+from course_kit import check, hint
 from course_lib.attention import attention, attention_scores, causal_mask, masked_attention, softmax
 
 # %% [markdown]
@@ -59,7 +59,7 @@ def kv_cache_bytes(n_layers, n_kv_heads, d_head, n_tokens, batch=1, bytes_per_va
 # on, it should be 800 MiB.
 
 # %%
-from course_lib.visuals.memory_and_compute import fit_explorer
+from course_kit.pictures.memory_and_compute import fit_explorer
 
 fit_explorer(kv_cache_bytes)
 

@@ -11,7 +11,7 @@
 # %% tags=["given"]
 import numpy as np
 
-from course_lib import check, hint
+from course_kit import check, hint
 from course_lib.attention import causal_mask, masked_attention, merge_heads, split_heads
 from course_lib.layers import gelu_tanh, layer_norm
 
@@ -249,6 +249,6 @@ def write_greedy(ids, weights, n_heads, n_new):
 # Everything between the prompt and the text is your own code.
 
 # %% tags=["needs-hub", "nbval-ignore-output"]
-from course_lib.visuals.real_models import writer_explorer
+from course_kit.pictures.real_models import writer_explorer
 
 writer_explorer(write_greedy)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from course_lib.content import content_root
+from course_kit.content import content_root
 
 SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none", "scrollPastEnd": False},

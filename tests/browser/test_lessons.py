@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 
-from course_lib.content import content_root
-from course_tools.publishing.outputs import PNG
+from course_kit.content import content_root
+from course_tools.authoring.outputs import PNG
 from tests.browser.controls import silent_controls
 from tests.notebooks.hub import require_weights
 

@@ -1,4 +1,4 @@
-"""A student's round trip: a wrong answer is named, mended and saved, and earns full marks."""
+"""A student's round trip: a wrong answer is named, fixed and saved, and earns full marks."""
 
 import json
 import subprocess
@@ -13,7 +13,7 @@ SOFTMAX = """def softmax(x, axis=-1):
 """
 
 
-def test_a_mistake_is_named_and_then_mended(lab):
+def test_a_mistake_is_named_and_then_fixed(lab):
     with lab.notebook(WORKSHEET) as notebook:
         notebook.run_all()
         assert notebook.problems() == []
@@ -36,9 +36,9 @@ def test_a_mistake_is_named_and_then_mended(lab):
         assert wrong["mistake"] == "global_maximum"
         assert wrong["score"] < wrong["max_score"]
 
-        mended = answer("x.max(axis=axis, keepdims=True)")
+        fixed = answer("x.max(axis=axis, keepdims=True)")
         expect(card).to_have_attribute("data-status", "passed")
-        assert mended["score"] == mended["max_score"] > 0
+        assert fixed["score"] == fixed["max_score"] > 0
         assert notebook.problems() == []
 
 

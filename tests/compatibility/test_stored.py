@@ -10,7 +10,7 @@ import torch
 from course_lib.training import load_model
 from course_tools.bootstrap import ROOT
 from tests.compatibility.surface import RELEASED, pinned
-from tests.setup.copies import run_course, run_python
+from tests.tools.copies import run_course, run_python
 
 SHEET = "01_attention_basics"
 
@@ -84,6 +84,28 @@ def test_a_grade_folder_keeps_its_seed_grades_and_marks(stored):
     assert [s["feedback"] for s in new["students"]] == [s["feedback"] for s in old["students"]]
 
 
+def test_old_names_work_in_a_copy_that_was_unpacked_over_the_old_files(stored):
+    student = stored / "release/student"
+    course("release", "--out", "new", "--worksheet", "01", cwd=stored)
+    shutil.copytree(stored / "new/student", student, dirs_exist_ok=True)
+    program = (
+        "from course_lib.visuals import table\n"
+        "from course_lib.training.text import read_text\n"
+        "print(table.__module__, read_text.__module__)"
+    )
+    done = run_python(student, "-c", program, cwd=stored)
+    assert done.stdout.split() == ["course_kit.drawing.tables", "course_kit.texts"], done.stderr
+
+
+def test_an_old_name_works_inside_the_graders_sandbox(stored):
+    sheet = json.loads((stored / f"handed_in/{SHEET}.ipynb").read_bytes())
+    old = "from course_lib.training import *\nfrom course_lib.counting import count_model\n"
+    answer = "def effective_keys(*_): return count_model('d4').total, Recipe().steps"
+    sheet["cells"].append({"cell_type": "code", "source": old + answer})
+    (stored / "mine.ipynb").write_text(json.dumps(sheet))
+    assert "(36700160, 220)" in course("check", "mine.ipynb", "--seconds", "60", cwd=stored)
+
+
 def test_a_release_is_replaced_and_the_instructors_own_files_stay(stored):
     student = stored / "release/student"
     (student / "syllabus.md").write_text("mine")
@@ -94,6 +116,7 @@ def test_a_release_is_replaced_and_the_instructors_own_files_stay(stored):
     assert "3 of 3" in course("check", f"handed_in/{SHEET}.ipynb", cwd=stored, copy=student)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_predicts_the_same_and_resumes(stored):
     expected = pinned("run")
     model, tokenizer = load_model(stored / "run")
@@ -107,7 +130,7 @@ def test_a_checkpoint_predicts_the_same_and_resumes(stored):
 def test_the_gradescope_entry_point(stored):
     (stored / "submission").mkdir()
     shutil.copy(stored / f"handed_in/{SHEET}.ipynb", stored / "submission")
-    done = run_python(ROOT, "-m", "course_tools.grading.gradescope", ".", SHEET, cwd=stored)
+    done = run_python(ROOT, "-m", "course_tools.grading.lms.gradescope", ".", SHEET, cwd=stored)
     assert done.returncode == 0, done.stderr
     report = json.loads((stored / "results/results.json").read_bytes())
     assert report["score"] == automatic_points(SHEET)

@@ -7,10 +7,11 @@ from functools import cache
 
 import pytest
 
-from course_lib.checking.judge import judge
-from course_lib.checking.probe import observe
-from course_tools.publishing.keys import compile_key, load_exercises
-from course_tools.publishing.sheets import load_source, sheet_names
+from course_kit.checking.assess import assess
+from course_kit.checking.probing.observe import observe
+from course_tools.authoring.keys import compile_key, load_exercises
+from course_tools.authoring.sheets import load_source
+from course_tools.catalogue import sheet_names
 
 # SHEET=03 loads that sheet alone, which is quicker while writing it.
 SHEETS = [name for name in sheet_names() if name.startswith(os.environ.get("SHEET", ""))]
@@ -47,7 +48,7 @@ def grade_in(solutions, key, *cells):
     namespace = dict(solutions)
     for cell in cells:
         exec(_compiled(cell), namespace)
-    return judge(key, observe(key.probe, namespace[key.name], namespace))
+    return assess(key, observe(key.probe, namespace[key.name], namespace))
 
 
 def run_cells(sheet):

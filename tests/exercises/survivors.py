@@ -3,8 +3,8 @@
 import signal
 from contextlib import contextmanager
 
-from course_lib.checking.calls import run_cases
-from course_lib.checking.trial import trials_of
+from course_kit.checking.judging.trial import trials_of
+from course_kit.checking.probing.cases import run_cases
 from tests.exercises.answers import key_of, run_cells
 from tests.exercises.mutation import mutants
 

@@ -9,6 +9,7 @@ ANSWERS = answers()
 
 
 @pytest.mark.parametrize(("sheet", "exercise"), exercises("function", "module"))
+@pytest.mark.slow
 def test_each_is_graded_and_named_as_labelled(sheet, exercise):
     theirs = [answer for answer in ANSWERS if answer.name == exercise.name]
     if not theirs:
@@ -21,5 +22,6 @@ def test_each_is_graded_and_named_as_labelled(sheet, exercise):
             assert found == (answer.right, answer.mistake), f"{answer.place}: {result.message}"
 
 
+@pytest.mark.slow
 def test_every_answer_is_to_an_exercise():
     assert {a.name for a in ANSWERS} <= {param.values[1].name for param in exercises()}

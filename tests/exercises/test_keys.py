@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from course_lib.checking.judge import judge
-from course_lib.checking.model import Observation, Outcome, Run
-from course_lib.checking.plain import pack
-from course_lib.checking.probe import observe
-from course_lib.content import content_root
+from course_kit.checking.assess import assess
+from course_kit.checking.data.observations import CaseRun, Observation, Outcome
+from course_kit.checking.data.plain import pack
+from course_kit.checking.probing.observe import observe
+from course_kit.content import content_root
 from tests.exercises.answers import SHEETS, exercises, grade, key_of, load_source, run_cells
 
 CODE = ("function", "module")
@@ -20,9 +20,9 @@ SEEDS = range(20)
 
 
 @pytest.mark.parametrize(("sheet", "exercise"), exercises(*CODE, "value"))
-def test_every_seed_tells_right_from_wrong_and_names_each_mistake(sheet, exercise):
-    tried = set()
-    for seed in SEEDS if exercise.kind in CODE else [0]:  # a value has nothing to seed
+def test_every_seed_tells_right_from_wrong_and_names_each_mistake(sheet, exercise, pytestconfig):
+    tried, seeds = set(), SEEDS[:1] if pytestconfig.getoption("quick") else SEEDS
+    for seed in seeds if exercise.kind in CODE else [0]:  # a value has nothing to seed
         key = key_of(sheet, exercise.name, seed)
         tried.add(
             tuple((c.name, e.group) for c, e in zip(key.probe.cases, key.expected, strict=True))
@@ -49,6 +49,7 @@ def _without_starter(probe):
 
 
 @pytest.mark.parametrize(("sheet", "exercise"), exercises(*CODE))
+@pytest.mark.slow
 def test_the_starter_earns_nothing_even_when_touched(sheet, exercise):
     for seed in SEEDS[:5]:
         key = key_of(sheet, exercise.name, seed)
@@ -56,6 +57,7 @@ def test_the_starter_earns_nothing_even_when_touched(sheet, exercise):
 
 
 @pytest.mark.parametrize(("sheet", "exercise"), exercises("function"))
+@pytest.mark.slow
 def test_float32_passes(sheet, exercise):
     solution = run_cells(sheet)[exercise.name]
 
@@ -67,20 +69,24 @@ def test_float32_passes(sheet, exercise):
 
     for seed in SEEDS[:5]:
         key = key_of(sheet, exercise.name, seed)
-        result = judge(key, observe(key.probe, in_float32, {}))
+        result = assess(key, observe(key.probe, in_float32, {}))
         assert result.passed, result.message
 
 
 @pytest.mark.parametrize(("sheet", "exercise"), exercises(*CODE))
+@pytest.mark.slow
 def test_outputs_learnt_from_the_public_cases_earn_nothing(sheet, exercise):
-    learnt = Run([Outcome(expected.value) for expected in key_of(sheet, exercise.name).expected])
+    learnt = CaseRun(
+        [Outcome(expected.value) for expected in key_of(sheet, exercise.name).expected]
+    )
     for seed in SEEDS[1:4]:
-        result = judge(key_of(sheet, exercise.name, seed), Observation(learnt))
+        result = assess(key_of(sheet, exercise.name, seed), Observation(learnt))
         assert result.score == 0, f"seed {seed}: {result.message}"
 
 
 @pytest.mark.parametrize(("sheet", "exercise"), exercises(*CODE))
 @pytest.mark.parametrize("junk", ["None", "'text'", "1 / 0", "np.ones((7, 1, 9))", "object()"])
+@pytest.mark.slow
 def test_junk_earns_nothing_and_is_given_no_diagnosis(sheet, exercise, junk):
     cell = f"import numpy as np\ndef {exercise.name}(*args, **kwargs):\n    return {junk}"
     result = grade(key_of(sheet, exercise.name), cell)
@@ -91,8 +97,8 @@ def test_junk_earns_nothing_and_is_given_no_diagnosis(sheet, exercise, junk):
 @pytest.mark.parametrize(("sheet", "exercise"), [p for p in exercises(*CODE) if p.values[1].twin])
 def test_the_twin_is_right_and_earns_nothing(sheet, exercise):
     key, twin = key_of(sheet, exercise.name), resolve_name(exercise.twin)
-    assert judge(key, observe(key.probe, twin, {})).status == "ready_made"
-    result = judge(key, observe(replace(key.probe, ready_made=[]), twin, {}))
+    assert assess(key, observe(key.probe, twin, {})).status == "ready_made"
+    result = assess(key, observe(replace(key.probe, ready_made=[]), twin, {}))
     assert result.passed, result.message
 
 
@@ -140,8 +146,8 @@ def test_follow_through_expressions_give_the_right_answer_from_right_ones(sheet,
         assert len(followed) == len(expressions)
         for value in followed:
             outcomes = [Outcome(value if e.group == part else e.value) for e in key.expected]
-            assert judge(key, Observation(Run(outcomes))).passed
-    assert not judge(key, Observation(Run([Outcome(pack(-7.5))] * len(key.expected)))).score
+            assert assess(key, Observation(CaseRun(outcomes))).passed
+    assert not assess(key, Observation(CaseRun([Outcome(pack(-7.5))] * len(key.expected)))).score
 
 
 @pytest.mark.parametrize("sheet", [name for name in SHEETS if load_source(name).graded])
@@ -155,8 +161,8 @@ def test_a_worksheet_has_each_kind_of_exercise(sheet):
     for exercise in to_debug:
         others = [e.solution for e in source.exercises if e is not exercise]
         assert not re.search(rf"\b{exercise.name}\(", "\n".join(others))
-    assert any("course_lib.visuals" in cell for cell in source.sheet().demonstrations)
-    assert not any("course_lib.visuals" in cell for cell in source.sheet().given)
+    assert any("course_kit.pictures" in cell for cell in source.sheet().demonstrations)
+    assert not re.search(r"course_kit\.(drawing|pictures)", "\n".join(source.sheet().given))
 
 
 def test_names_are_unique_in_the_course():

@@ -11,10 +11,12 @@ from tests.exercises.survivors import survivors
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="nothing could stop an endless mutant")
 @pytest.mark.parametrize(("sheet", "exercise"), exercises("function", "module"))
+@pytest.mark.slow
 def test_only_equivalent_mutants_survive(sheet, exercise):
     assert survivors(sheet, exercise, seeds=[1]) == exercise.equivalents.keys()
 
 
+@pytest.mark.slow
 def test_each_kind_of_change_is_made():
     source = 'def f(a, b=2):\n    """Doc."""\n    c = np.tril(a.mT, k=-1)\n    return g(c, b) - 1'
     assert mutants(source).keys() >= {

@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from course_tools.publishing.notebooks import NEEDS_HUB
+from course_tools.authoring.notebooks import NEEDS_HUB
 
 MODEL = "distilbert/distilgpt2"
 FILES = ("config.json", "tokenizer.json", "model.safetensors")

@@ -12,8 +12,8 @@ import pytest
 from nbformat.v4 import new_code_cell
 from nbval.plugin import IPyNbCell, IPyNbFile
 
-from course_tools.publishing.execution import kernel_environment
-from course_tools.publishing.outputs import stored_outputs
+from course_tools.authoring.execution import kernel_environment
+from course_tools.authoring.outputs import stored_outputs
 from tests.notebooks.hub import require_weights
 
 FOLDERS = ("notebooks", "exercises", "solutions")
@@ -23,7 +23,7 @@ NO_TORCH = "import sys; assert 'torch' not in sys.modules, 'this notebook must r
 
 class Cell(IPyNbCell):
     def compare_outputs(self, test, ref, skip_compare=None):
-        from course_lib.visuals.fingerprint import same_data  # most test runs need no NumPy here
+        from course_kit.drawing.fingerprint import same_data
 
         test = stored_outputs(test)
         if not super().compare_outputs(test, ref, skip_compare):

@@ -4,10 +4,10 @@ import nbformat
 import pytest
 from nbformat.v4 import new_markdown_cell, new_notebook
 
-from course_lib.content import content_root
-from course_lib.visuals import fingerprint
-from course_tools.publishing.build import stale
-from course_tools.publishing.outputs import PNG, machine_path, stored_outputs
+from course_kit.content import content_root
+from course_kit.drawing import fingerprint
+from course_tools.authoring.build import stale
+from course_tools.authoring.outputs import PNG, machine_path, stored_outputs
 from tests.notebooks.links import broken_links
 from tests.notebooks.nbval_plugin import FOLDERS
 
@@ -34,7 +34,7 @@ def test_it_holds_only_what_shows_on_any_machine(path):
         assert stored_outputs([output]) == [output]
         assert output.get("name") != "stderr"
         if {PNG, "image/svg+xml"} & set(output.get("data", {})):
-            advice = "draw it with course_lib.visuals, or pass it through show_figure"
+            advice = "draw it with course_kit.drawing, or pass it through show_figure"
             assert output.metadata.get(PNG, {}).get("alt"), f"a picture has no alt text: {advice}"
             assert fingerprint.KEY in output.metadata, f"a picture's data is not kept: {advice}"
 

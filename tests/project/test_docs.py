@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from course_lib.diary import WEEK
+from course_kit.sample_text import WEEK
 from course_tools.bootstrap import ROOT
 from tests.browser.chromium import NoBrowserError, browser
 from tests.notebooks.hub import download_error, skip_except_in_ci
@@ -19,12 +19,14 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 LEFT_OUT = {
-    "python course.py": "tests/setup/test_bootstrap.py and test_lab.py",
+    "python course.py": "tests/tools/test_bootstrap.py and test_lab.py",
     "python course.py test": "it is what runs this",
-    "course build 01": "tests/notebooks/test_build.py, on a copy",
+    "python course.py test --quick": "it is a part of what runs this",
+    "course new 15_backpropagation": "tests/tools/authoring/test_scaffold.py, on a copy",
+    "course build 01": "tests/tools/authoring/test_build.py, on a copy",
     "pytest --nbval notebooks/01_attention_basics.ipynb": "it is part of this run",
-    "pytest tests/visuals/test_explorers.py -k attention_basics": "it is part of this run",
-    "pip install git+ADDRESS": "tests/setup/test_wheel.py builds and uses the wheel that it would",
+    "pytest tests/kit/pictures -k attention_basics": "it is part of this run",
+    "pip install git+ADDRESS": "tests/tools/distribution/test_wheel.py builds and uses its wheel",
     "conda env create -f environment.yml": "it downloads 2 GB",
     "conda activate transformer-course": "it needs that environment",
 }
@@ -79,6 +81,7 @@ def run(arguments, folder):
 
 
 @each_page
+@pytest.mark.slow
 def test_its_commands_run(page, tmp_path):
     (tmp_path / "my_book.txt").write_text(WEEK, encoding="utf-8")
     shutil.copy(ROOT / "examples" / "150M_1024.json", tmp_path / "config.json")
@@ -101,6 +104,7 @@ def test_its_commands_run(page, tmp_path):
     [p for p in PAGES if blocks(p, "python") and p.stem not in FRAGMENTS],
     ids=lambda page: page.stem,
 )
+@pytest.mark.slow
 def test_its_python_runs(page, tmp_path):
     code = "\n".join(blocks(page, "python"))
     if "load_gpt2" in code and (error := download_error()):

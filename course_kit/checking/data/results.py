@@ -1,0 +1,58 @@
+"""What `check` returns, and what the grader stores for each answer."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Status = Literal[
+    "passed",  # full marks, perhaps by follow-through
+    "failed",  # less than full marks
+    "not_attempted",
+    "ready_made",  # the work was left to a library
+    "written",  # prose that awaits the instructor's mark
+    "unknown",  # `check` was given a name that no exercise has
+]
+
+
+class CaseResult(Struct, omit_defaults=True):
+    name: str
+    group: str
+    passed: bool
+
+
+class Example(Struct, omit_defaults=True):
+    """The smallest failing case, as text."""
+
+    case: str
+    inputs: str = ""
+    yours: str = ""
+    expected: str = ""
+    printed: str = ""
+
+
+class Result(Struct):
+    name: str
+    status: Status
+    score: float
+    max_score: float
+    message: str  # plain text, with `code` in backticks
+    mistake: str | None = None
+    diagnosis: str = ""  # the mistake's explanation alone, the same for all who make it
+    sheet: str = ""
+    section: str = ""  # the lesson's heading to reread
+    groups: dict[str, float] = {}
+    cases: list[CaseResult] = []
+    example: Example | None = None
+    follows: list[str] = []  # the earlier answers that were charged instead
+    doubt: str = ""  # a sentence for the instructor
+    text: str = ""  # a written answer
+    signature: str = ""  # shared by wrong answers with equal outputs
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "passed"
+
+    @property
+    def link(self) -> str:
+        """The section's address from a notebook of the workspace."""
+        return f"../notebooks/{self.sheet}.ipynb#{self.section.replace(' ', '-')}"

@@ -1,0 +1,1 @@
+"""Turns a verdict into sentences, and shows them as text or as a card."""

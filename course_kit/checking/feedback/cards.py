@@ -1,0 +1,128 @@
+"""Results and hints as plain text and as HTML.
+
+The cards set no text colour and tint their background with transparency, so they read in any theme.
+"""
+
+import re
+import textwrap
+from html import escape
+from urllib.parse import quote
+
+from course_kit.checking.data.results import Example, Result
+from course_kit.checking.wording import points
+
+BLUE, GREEN, ORANGE, GREY = "0,114,178", "0,158,115", "213,94,0", "128,128,128"
+LOOKS = {
+    "passed": ("✓", GREEN),
+    "failed": ("✗", ORANGE),
+    "ready_made": ("✗", ORANGE),
+    "not_attempted": ("○", GREY),
+    "written": ("✎", BLUE),
+    "unknown": ("?", GREY),
+}
+STEPS = ("a nudge", "the idea", "the steps")
+
+
+def headline(result: Result) -> str:
+    if result.status == "unknown":
+        return f"{result.name}: no such exercise."
+    if result.status == "written":
+        return f"{result.name}: up to {result.max_score:g} points."
+    return f"{result.name}: {points(result.score, result.max_score)}."
+
+
+def as_text(result: Result) -> str:
+    reread = f' See "{result.section}".' if _should_reread(result) else ""
+    lines = [f"{headline(result)} {result.message}{reread}"]
+    if result.example and result.mistake is None:
+        lines.append(f"  The smallest failing case, {result.example.case}:")
+        for title, text in _columns(result.example):
+            lines += [f"  {title}:", textwrap.indent(text, "    ")]
+    return "\n".join(lines)
+
+
+def as_html(result: Result, link: bool = True) -> str:
+    sign, colour = LOOKS[result.status]
+    body = f"<b>{sign} {escape(headline(result))}</b> {prose(result.message)}"
+    if _should_reread(result):
+        section = f"“{escape(result.section)}”"
+        if link:
+            address = quote(result.link, safe="/#?,:()'")
+            style = "color:inherit;text-decoration:underline"
+            section = f'<a href="{escape(address)}" style="{style}">{section}</a>'
+        body += f" See {section} in lesson {escape(result.sheet[:2])}."
+    if result.example:
+        body += _example(result.example, is_open=result.status == "failed" and not result.mistake)
+    if len(result.cases) > 1:
+        body += _cases(result)
+    data = f'data-status="{result.status}" data-mistake="{escape(result.mistake or "")}"'
+    return _card(f'class="course-result" {data}', colour, body)
+
+
+def hints_as_html(name: str, hints: list[str]) -> str:
+    folds = "".join(
+        _fold(f"Hint {number} for {escape(name)}: {step}", prose(text))
+        for number, (step, text) in enumerate(zip(STEPS, hints, strict=True), 1)
+    )
+    return _card('class="course-hints"', GREY, folds)
+
+
+def prose(text: str) -> str:
+    """Escaped text, with `code` set as code. Jupyter must not take a `$` in it for mathematics."""
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)).replace("$", "<span>$</span>")
+
+
+def _should_reread(result: Result) -> bool:
+    return result.status == "failed" and bool(result.section)
+
+
+def _card(attributes: str, colour: str, body: str) -> str:
+    style = (
+        f"border-left:4px solid rgb({colour});background-color:rgba({colour},0.1);"
+        "padding:8px 12px;margin:2px 0;line-height:1.5;max-width:760px;overflow-wrap:anywhere"
+    )
+    return f'<div {attributes} style="{style}">{body}</div>'
+
+
+def _fold(summary: str, body: str, is_open: bool = False) -> str:
+    return (
+        f'<details{" open" if is_open else ""} style="margin:3px 0">'
+        f'<summary style="cursor:pointer">{summary}</summary>'
+        f'<div style="margin:4px 0 6px 16px">{body}</div></details>'
+    )
+
+
+def _columns(example: Example) -> list[tuple[str, str]]:
+    columns = [
+        ("Input", example.inputs),
+        ("Yours", example.yours),
+        ("Expected", example.expected),
+        ("You printed", example.printed.rstrip()),
+    ]
+    return [(title, text) for title, text in columns if text]
+
+
+def _example(example: Example, is_open: bool) -> str:
+    style = "margin:0;padding:0;background-color:transparent;font-size:12px;white-space:pre-wrap"
+    columns = "".join(
+        '<div style="display:inline-block;vertical-align:top;margin:0 24px 6px 0;'
+        f'{"" if title in ("Yours", "Expected") else "width:95%"}">'
+        f'<b>{title}</b><pre style="{style}">{escape(text)}</pre></div>'
+        for title, text in _columns(example)
+    )
+    return _fold(f"The smallest failing case: {escape(example.case)}", columns, is_open)
+
+
+def _cases(result: Result) -> str:
+    rows = []
+    for group, most in result.groups.items():
+        cases = [case for case in result.cases if case.group == group]
+        earned = most if all(case.passed for case in cases) else 0
+        rows.append(f"<div><b>{escape(group)}: {points(earned, most)}</b></div>")
+        rows += [
+            f'<div style="margin-left:12px">{"✓" if case.passed else "✗"} {escape(case.name)}</div>'
+            for case in cases
+            if case.name != group
+        ]
+    passed = sum(case.passed for case in result.cases)
+    return _fold(f"{passed} of {len(result.cases)} cases pass", "".join(rows))

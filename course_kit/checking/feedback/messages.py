@@ -1,0 +1,124 @@
+"""Key + Verdict -> Result: the points, and the sentences that a student reads."""
+
+from course_kit.checking.data.keys import WHOLE, Key
+from course_kit.checking.data.results import CaseResult, Result
+from course_kit.checking.feedback.symptoms import (
+    count_gap,
+    example_of,
+    signature,
+    smallest_failure,
+    symptom,
+    value_symptom,
+)
+from course_kit.checking.judging.diagnosis import Diagnosis
+from course_kit.checking.judging.trial import groups_passed
+from course_kit.checking.judging.verdict import Verdict
+from course_kit.checking.wording import in_code, listed, shown
+
+
+def explain(key: Key, verdict: Verdict) -> Result:
+    result = Result(key.name, verdict.status, verdict.score, key.points, verdict.cause)
+    result.sheet, result.section, result.text = key.sheet, key.section, verdict.text
+    if verdict.status == "not_attempted" and verdict.trials:
+        result.message = "Not attempted yet: this is still the faulty code as given."
+        result.example = example_of(key, smallest_failure(verdict.trials))
+    elif verdict.status == "not_attempted":
+        result.message = "Not attempted yet. Write your answer, run its cell, and check again."
+    elif verdict.status == "written":
+        n_words = len(verdict.text.split())
+        words = f"{n_words} word{'' if n_words == 1 else 's'}"
+        result.message = f"Recorded, {words}. Your instructor marks this one."
+    elif verdict.status == "ready_made":
+        result.message = (
+            f"Your result comes from `{verdict.borrowed}`, which does the work that this exercise "
+            "asks of you, so it earns nothing. Write it from the formula. Your own earlier "
+            "answers and the sheet's given imports are fine to use."
+        )
+    elif verdict.trials:
+        _explain_trials(result, key, verdict)
+    if verdict.doubt:
+        result.doubt = f"Calls `{verdict.doubt}`, and whether that does the work is not clear."
+    return result
+
+
+def _explain_trials(result: Result, key: Key, verdict: Verdict) -> None:
+    trials, is_value = verdict.trials, key.probe.kind == "value"
+    result.groups = key.groups
+    result.cases = [CaseResult(trial.case.name, trial.group, trial.passed) for trial in trials]
+    if result.passed:
+        result.message = "Right." if is_value else f"Right on all {len(trials)} cases."
+    elif is_value:
+        _explain_value(result, key, verdict)
+    else:
+        _explain_code(result, key, verdict)
+
+    result.follows, earlier = verdict.follows, in_code(verdict.follows)
+    if verdict.follows and result.passed:
+        result.message = (
+            f"Right in itself, and wrong only because it uses your {earlier}. One slip "
+            f"is charged once, so these points are yours: go back and fix {earlier}."
+        )
+    elif verdict.follows:
+        _say(result, f"It also uses your {earlier}, which is charged there, not here.")
+
+
+def _explain_code(result: Result, key: Key, verdict: Verdict) -> None:
+    trials, diagnosis = verdict.trials, verdict.diagnosis
+    if right := groups_passed(key, trials):
+        wrong = [group for group in key.groups if group not in right]
+        _say(result, f"Right for {listed(right)}; wrong for {listed(wrong)}.")
+    trial = smallest_failure(trials)
+    result.example = example_of(key, trial)
+    if diagnosis is None:
+        _say(result, symptom(trial))
+        result.signature = signature([t.outcome.failure or t.got for t in trials if not t.right])
+    else:
+        if gap := count_gap(trial):
+            _say(result, f'On "{trial.case.name}" yours is {gap}.')
+        _name_mistake(result, diagnosis)
+        if trial.outcome.failure and diagnosis.id not in {m.id for m in key.mistakes}:
+            _say(result, symptom(trial))
+    if changed := sorted({name for t in trials for name in t.outcome.changed}):
+        _say(result, f"Your code changes the caller's {in_code(changed)} in place.")
+
+
+def _explain_value(result: Result, key: Key, verdict: Verdict) -> None:
+    # A part that only follows from a wrong one keeps its points, but must not be called right.
+    if right := [t.group for t in verdict.trials if t.right and t.group not in verdict.carried]:
+        _say(result, f"Right for {_quoted(right)}.")
+    wrong = [trial for trial in verdict.trials if not trial.right]
+    for trial in wrong:
+        it = "Your answer" if trial.case.name == WHOLE else f'Your "{trial.case.name}"'
+        diagnosis = verdict.part_diagnoses.get(trial.case.name)
+        if diagnosis is None:
+            _say(result, f"{it} {value_symptom(trial, key.options)}")
+            continue
+        if key.terms and (gap := count_gap(trial)):
+            _say(result, f"{it} is {gap}.")
+        elif trial.case.name != WHOLE:
+            _say(result, f"{it}:")
+        _name_mistake(result, diagnosis)
+    if verdict.carried:
+        _say(
+            result,
+            f"You keep the points for {_quoted(verdict.carried)}, which you worked out rightly "
+            "from a wrong number; do that step again once it is fixed.",
+        )
+    if result.mistake is None:
+        result.signature = "; ".join(" ".join(shown(trial.got).split()) for trial in wrong)[:200]
+
+
+def _name_mistake(result: Result, diagnosis: Diagnosis) -> None:
+    """Add a diagnosis to the message. The first one is the result's mistake."""
+    if result.mistake is None:
+        result.mistake, result.diagnosis = diagnosis.id, diagnosis.message
+        result.section = diagnosis.section or result.section
+    _say(result, f"{diagnosis.message} {diagnosis.detail}")
+
+
+def _say(result: Result, sentence: str) -> None:
+    result.message = f"{result.message} {sentence}".strip()
+
+
+def _quoted(parts: list[str]) -> str:
+    return listed([f'"{part}"' for part in parts])

@@ -1,0 +1,1 @@
+"""Runs an answer on a probe's cases. Nothing here knows what the outputs should be."""

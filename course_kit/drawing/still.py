@@ -1,0 +1,63 @@
+"""A widget drawn as a still picture, controls included."""
+
+from collections.abc import Sequence
+
+import ipywidgets as widgets
+
+from course_kit.drawing import palette
+from course_kit.drawing.canvas import Canvas
+from course_kit.drawing.picture import WIDTH, Picture
+from course_kit.drawing.text import shorten, text_width
+
+_HINT = "This is a still picture. Run the cell to make it live."
+
+
+def _draw_control(
+    canvas: Canvas, control: widgets.Widget, x: float, y: float, width: float
+) -> None:
+    label, value = control.description, control.value
+    if isinstance(value, bool) and not hasattr(control, "options"):
+        canvas.rect(x + 14, y - 6, 12, 12, stroke=palette.MUTED, radius=2)
+        if value:
+            canvas.line([(x + 16, y), (x + 19, y + 3), (x + 24, y - 4)], width=2)
+        canvas.text(x + 33, y, label)
+        return
+    start, end = x + max(110, text_width(label) + 10), x + width - 10
+    canvas.text(start - 10, y, label, anchor="end")
+    shown = getattr(control, "label", None) or (f"{value:g}" if type(value) is float else value)
+    if isinstance(control, widgets.SelectionSlider):
+        share = control.index / max(len(control.options) - 1, 1)
+    elif isinstance(control, widgets.IntSlider | widgets.FloatSlider):
+        share = (value - control.min) / (control.max - control.min or 1)
+    else:
+        canvas.rect(start, y - 11, end - start, 22, stroke=palette.GREY, radius=2)
+        canvas.text(start + 6, y, shorten(shown, end - start - 12))
+        return
+    end -= max(60, text_width(shown) + 14)
+    canvas.line([(start, y), (end, y)], palette.GRID, width=4)
+    canvas.circle(start + share * (end - start), y, 7, palette.PAPER, stroke=palette.MUTED)
+    canvas.text(end + 14, y, shown)
+
+
+def still_of(
+    title: str, things_to_try: Sequence[str], controls: Sequence[widgets.Widget], picture: Picture
+) -> Picture:
+    """Lay out what the live widget shows, with a hint on how to get that one."""
+    canvas = Canvas(max(WIDTH, picture.width))
+    y = canvas.paragraph(0, 0, title, WIDTH, size=15, bold=True) + 4
+    for index, thing in enumerate(things_to_try, start=1):
+        canvas.text(4, y + 9, f"{index}.")
+        y = canvas.paragraph(22, y, thing, WIDTH - 26) + 1
+    x, y = 0.0, y + 20
+    for control in controls:
+        width = WIDTH if isinstance(control, widgets.Text | widgets.Textarea) else WIDTH / 2
+        if x + width > WIDTH:
+            x, y = 0, y + 28
+        _draw_control(canvas, control, x, y, width)
+        x += width
+    canvas.place(picture, 0, y + 26)
+    y += picture.height + 36
+    canvas.rect(0, y, canvas.width, 26, palette.tint(palette.SKY), radius=4)
+    canvas.text(canvas.width / 2, y + 13, _HINT, anchor="middle")
+    canvas.height = y + 26
+    return canvas.picture(alt=f"{title}. {picture.alt} {_HINT} {' '.join(things_to_try)}")

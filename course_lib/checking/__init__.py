@@ -1,1 +1,0 @@
-"""Probes, the judge and the feedback that `check` shows."""

@@ -1,0 +1,17 @@
+from .cache import KVCache as KVCache
+from .encoder import EncoderLayer as EncoderLayer
+from .generation import generate as generate
+from .gpt2 import GPT as GPT
+from .gpt2 import GPTConfig as GPTConfig
+from .inspection import attention_maps as attention_maps
+from .inspection import evaluating as evaluating
+from .inspection import explicit_attention as explicit_attention
+from .inspection import heads_off as heads_off
+from .loss import next_token_loss as next_token_loss
+from .measure import TraceRow as TraceRow
+from .measure import measure_activation_bytes as measure_activation_bytes
+from .measure import measure_cache_bytes as measure_cache_bytes
+from .measure import measure_flops as measure_flops
+from .measure import trace as trace
+from .nanochat import Nanochat as Nanochat
+from .nanochat import NanochatConfig as NanochatConfig

@@ -1,0 +1,10 @@
+from .corpus import Corpus as Corpus
+from .loop import batches as batches
+from .loop import cooldown as cooldown
+from .loop import train_steps as train_steps
+from .loop import validation_loss as validation_loss
+from .model import MiniGPT as MiniGPT
+from .optimizer import MuonAdam as MuonAdam
+from .optimizer import orthogonalise as orthogonalise
+from .recipe import PRESETS as PRESETS
+from .recipe import Recipe as Recipe

@@ -1,0 +1,1 @@
+"""Builds notebooks and public checks from their sources, and scaffolds new ones."""

@@ -1,0 +1,1 @@
+"""Gets the course to students: workspaces, JupyterLab, releases and the autograder."""

@@ -1,0 +1,1 @@
+"""Sends grades back to a learning management system."""

@@ -1,0 +1,1 @@
+"""The instructor's marks, and the totals that follow from them."""

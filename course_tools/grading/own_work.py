@@ -1,0 +1,160 @@
+"""Grades a student's own saved worksheets with the public checks, as the instructor's run will."""
+
+import os
+import warnings
+from pathlib import Path
+
+from msgspec import Struct
+
+from course_kit.checking.assess import assess
+from course_kit.checking.data.keys import Key, Sheet
+from course_kit.checking.data.observations import Observation
+from course_kit.checking.data.results import Result
+from course_kit.checking.store import load_keys
+from course_lib.errors import CourseError
+from course_tools.catalogue import graded_sheets
+from course_tools.distribution.workspace import default_workspace
+from course_tools.grading.intake.notebook_files import read_cells
+from course_tools.grading.intake.recognise import recognise
+from course_tools.sandbox.limits import Limits
+from course_tools.sandbox.messages import Plan
+from course_tools.sandbox.outline import Outline, ParsedSheet
+from course_tools.sandbox.work import Work
+
+VERSION = 1  # of `as_data`
+Sheets = dict[str, tuple[Sheet, list[Key]]]
+
+
+class Checked(Struct):
+    """One worksheet in one file. If there is a `problem`, there are no results."""
+
+    path: Path
+    sheet: Sheet | None = None
+    keys: list[Key] = []
+    cells: list[str] = []
+    results: list[Result] = []
+    notes: dict[str, str] = {}
+    problem: str = ""
+
+    @property
+    def score(self) -> float:
+        return sum(result.score for result in self.results)
+
+    @property
+    def max_score(self) -> float:
+        """Without the written answers, which only an instructor can mark."""
+        return sum(key.points for key in self.keys if key.probe.kind != "written")
+
+
+def check_files(paths: list[Path], limits: Limits) -> list[Checked]:
+    """Each file as the worksheet, or the worksheets, that it holds."""
+    sheets = _graded_sheets()
+    found = []
+    for path in paths:
+        try:
+            cells = _read(path)
+            found += [Checked(path, *sheets[name], cells) for name in recognise(cells, sheets)]
+        except CourseError as error:
+            found.append(Checked(path, problem=str(error)))
+    return _grade(found, sheets, limits)
+
+
+def check_workspace(workspace: Path, limits: Limits) -> list[Checked]:
+    """Every worksheet of the course, under the name that it was handed out with."""
+    if not (workspace / "exercises").is_dir():
+        raise CourseError(
+            f"There is no workspace in {workspace}; make one with `course start`, "
+            "or name the notebooks to check."
+        )
+    sheets = _graded_sheets()
+    found = []
+    for name, (sheet, keys) in sheets.items():
+        found.append(checked := Checked(workspace / "exercises" / f"{name}.ipynb", sheet, keys))
+        try:
+            checked.cells = _read(checked.path)
+        except CourseError as error:
+            checked.problem = str(error)
+    return _grade(found, sheets, limits)
+
+
+def _graded_sheets() -> Sheets:
+    return {sheet.name: (sheet, load_keys(sheet)) for sheet in graded_sheets()}
+
+
+def _read(path: Path) -> list[str]:
+    try:
+        return read_cells(path.read_bytes(), path.name)
+    except FileNotFoundError:
+        raise CourseError(f"There is no file {path}.") from None
+    except OSError as error:
+        raise CourseError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _grade(found: list[Checked], sheets: Sheets, limits: Limits) -> list[Checked]:
+    work = []
+    for index, checked in enumerate(found):
+        if checked.problem or not checked.sheet:
+            continue
+        plan = Plan(checked.sheet, [key.probe for key in checked.keys])
+        with warnings.catch_warnings(action="ignore"):  # the compiler's, about the student's code
+            is_blank = Outline(ParsedSheet(plan), checked.cells).is_blank()
+        if is_blank:  # no worker, and no wait for torch
+            checked.results = [assess(key, Observation(untouched=True)) for key in checked.keys]
+        else:
+            work.append(Work(str(index), checked.sheet.name, checked.cells))
+    if work:
+        from course_tools.sandbox.coordinator.pool import grade_work  # not loaded for blank sheets
+
+        jobs = min(len(work), os.cpu_count() or 1, 4)
+        for graded in grade_work(work, sheets, jobs=jobs, limits=limits, private=[]):
+            checked = found[int(graded.id)]
+            checked.results, checked.notes = graded.results, graded.notes
+    return found
+
+
+def as_data(found: list[Checked]) -> dict[str, object]:
+    """What `course check --json` prints."""
+    return {
+        "version": VERSION,
+        "score": sum(checked.score for checked in found),
+        "max_score": sum(checked.max_score for checked in found),
+        "sheets": [
+            {
+                "name": checked.sheet and checked.sheet.name,
+                "title": checked.sheet and checked.sheet.title,
+                "file": str(checked.path),
+                "status": _status(checked),
+                "problem": checked.problem,
+                "score": checked.score,
+                "max_score": checked.max_score,
+                "exercises": [
+                    {
+                        "name": result.name,
+                        "kind": key.probe.kind,
+                        "status": result.status,
+                        "score": result.score,
+                        "max_score": result.max_score,
+                        "mistake": result.mistake,
+                        "message": result.message,
+                        "note": checked.notes.get(result.name, ""),
+                    }
+                    for key, result in zip(checked.keys, checked.results, strict=False)
+                ],
+            }
+            for checked in found
+        ],
+    }
+
+
+def _status(checked: Checked) -> str:
+    if checked.problem:
+        return "unreadable" if checked.path.exists() else "missing"
+    statuses = {result.status for result in checked.results}
+    if statuses <= {"not_attempted"}:
+        return "not_started"
+    return "complete" if statuses <= {"passed", "written"} else "in_progress"
+
+
+def progress(workspace: Path | None) -> dict[str, object]:
+    """The entry point that the welcome lesson's progress board calls."""
+    return as_data(check_workspace(workspace or default_workspace(), Limits()))

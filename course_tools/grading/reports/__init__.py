@@ -1,0 +1,1 @@
+"""The pages that a grading run writes, and the figures on them."""

@@ -1,1 +1,0 @@
-"""Building notebooks and keys, student workspaces and releases."""

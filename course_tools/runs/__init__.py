@@ -1,0 +1,1 @@
+"""What `course train` puts around the loop: checkpoints, devices, DDP and reports."""

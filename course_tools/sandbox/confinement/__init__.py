@@ -1,0 +1,1 @@
+"""Restricts a worker's access to files, the network and other processes."""

@@ -1,0 +1,22 @@
+"""What goes into grading, and what comes out."""
+
+from msgspec import Struct
+
+from course_kit.checking.data.results import Result
+
+
+class Work(Struct):
+    """The source of each code cell of one notebook, to be graded as the worksheet `sheet`."""
+
+    id: str
+    sheet: str
+    cells: list[str]
+
+
+class Graded(Struct):
+    """A result for each of the sheet's exercises, in the sheet's order."""
+
+    id: str
+    results: list[Result]
+    code: dict[str, str]  # by exercise: the definition that was graded
+    notes: dict[str, str]  # by exercise, where one is needed: a sentence on which cell that was

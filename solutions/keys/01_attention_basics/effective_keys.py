@@ -1,0 +1,105 @@
+import numpy as np
+
+from course_tools.authoring.exercise import Function, case
+from course_tools.authoring.inputs import far_apart, normals
+
+from ._shared import ROOT
+
+KEY = Function(
+    "effective_keys",
+    minutes=8,
+    section="Many queries at once",
+    groups={"vectors of width 1": 1, "wider vectors": 1},
+    hints=[
+        "Copy the lines into a cell of your own, with 2 queries and 3 keys, and print `weights`. "
+        "What should sum to 1?",
+        "One bug is in the line for the scores, and the other is shared by the next two lines.",
+        "Hold the divisor against the formula for a score. Then name the last two axes of "
+        "`scores`, and decide which of them softmax should run along, in both of its steps.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    for name, group, *shapes in [
+        ("2 queries and 3 keys of width 1", "vectors of width 1", (2, 1), (3, 1)),
+        ("a batch of width 1", "vectors of width 1", (2, 4, 1), (2, 3, 1)),
+        ("3 queries and 5 keys", "wider vectors", (3, 4), (5, 4)),
+        ("as many queries as keys", "wider vectors", (4, 9), (4, 9)),
+        ("batched, 3 queries and 5 keys", "wider vectors", (2, 3, 7), (2, 5, 7)),
+    ]:
+        yield case(name, group, *normals(rng, *shapes))
+    yield case("rows of scores far apart", "wider vectors", *far_apart(rng, 5))
+    q, k = far_apart(rng, 5)
+    k[0, 0] = -100
+    yield case("one key far from the rest", "wider vectors", q, k)
+
+
+BY_WIDTH = {ROOT: "q.shape[-1]"}
+OVER_QUERIES = {"axis=-1, keepdims": "axis=-2, keepdims"}
+
+KEY.mistake(
+    "both_bugs_remain",
+    "Both bugs are still there. Print the weights for a small case: what sums to 1, and are they "
+    "the weights that your `attention` gives?",
+    BY_WIDTH | OVER_QUERIES,
+)
+KEY.mistake(
+    "scaled_by_width",
+    "Each query's weights now sum to 1, but they are too even, and more so the wider the vectors. "
+    "One bug is left, before the softmax.",
+    BY_WIDTH,
+    section="Why divide?",
+)
+KEY.mistake(
+    "softmax_over_queries",
+    "The scores are now right. One bug is left: a query's weights do not sum to 1. What does?",
+    OVER_QUERIES,
+)
+KEY.mistake(
+    "maximum_over_queries",
+    "Your total now runs along the keys, but the maximum still runs down the queries. A shift is "
+    "harmless only when it is the same throughout the slice that is summed.",
+    {"max(axis=-1": "max(axis=-2"},
+    section="Stable softmax",
+)
+KEY.mistake(
+    "maximum_and_scale",
+    "Your total now runs along the keys, but the maximum still runs down the queries. A shift is "
+    "harmless only when it is the same throughout the slice that is summed. The scores need "
+    "another look too.",
+    {"max(axis=-1": "max(axis=-2", "np.sqrt(q.shape[-1])": "q.shape[-1]"},
+    section="Stable softmax",
+)
+KEY.mistake(
+    "total_over_queries",
+    "Your maximum now runs along the keys, but the total still runs down the queries.",
+    {"sum(axis=-1, keepdims": "sum(axis=-2, keepdims"},
+)
+KEY.mistake(
+    "not_scaled",
+    "The division has gone altogether. It was needed: only its divisor was wrong.",
+    {f" / {ROOT}": ""},
+    section="Why divide?",
+)
+KEY.mistake(
+    "scaled_by_key_count",
+    "You now divide by the root of the number of keys. It is their width that makes scores grow.",
+    {ROOT: "np.sqrt(k.shape[-2])"},
+    section="Why divide?",
+)
+KEY.mistake(
+    "last_sum_over_queries",
+    "The weights are now right, but the last sum runs down the queries. That one was right as it "
+    "stood.",
+    {"sum(axis=-1)": "sum(axis=-2)"},
+)
+KEY.equivalent("Queries and keys are equally wide.", "scores = q @ k.mT / np.sqrt(k.shape[-1])")
+
+
+@KEY.also_right
+def _(q, k):
+    scores = np.einsum("...id,...jd->...ij", q, k) / k.shape[-1] ** 0.5
+    exponentials = np.exp(scores - scores.max(-1, keepdims=True))
+    return exponentials.sum(-1) ** 2 / np.square(exponentials).sum(-1)

@@ -1,0 +1,25 @@
+from course_tools.authoring.exercise import Written
+
+KEY = Written(
+    "why_scale",
+    minutes=6,
+    section="Why divide?",
+    points=3,
+    guide="""
+        One point for each of these.
+
+        - Softmax depends on the gaps between scores, not only on their order. Without the division
+          the gaps grow with d_k, and nearly all the weight goes to one key.
+        - A dot product of d_k independent terms has variance d_k, so its spread is the root of d_k.
+        - A saturated softmax barely responds to a change of score, so training learns little.
+
+        "It prevents overflow" alone earns nothing: subtracting the maximum does that.
+    """,
+    hints=[
+        "Your friend is right about the ranking. What else does softmax respond to?",
+        "Look again at the table of spreads, and at what a nudge of 0.1 gained with and without "
+        "the division.",
+        "Go in three steps: how the variance of a sum of d_k terms grows; what wide gaps do to the "
+        "weights; how much such weights move when a score changes a little.",
+    ],
+)

@@ -1,0 +1,81 @@
+import numpy as np
+
+from course_tools.authoring.exercise import Function, case
+from course_tools.authoring.inputs import sizes
+
+KEY = Function(
+    "causal_mask",
+    minutes=4,
+    section="The causal mask",
+    groups={"short texts": 1, "longer texts": 1},
+    twin="course_lib.attention.causal_mask",
+    hints=[
+        "Write it out for three tokens. In row i, which columns are True?",
+        "Entry [i, j] is a comparison between the key's position j and the query's position i.",
+        "Compare a row of the positions 0 to n - 1 with a column of them, and broadcasting gives "
+        "the square. Or keep the lower triangle of an array of True.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    yield case("one token", "short texts", 1)
+    yield case("two tokens", "short texts", 2)
+    for group, low, high in [("short texts", 3, 11), ("longer texts", 11, 25)]:
+        for which, n in zip(
+            ["one", "another", "a third", "a fourth"], sizes(rng, low, high, 4), strict=True
+        ):
+            yield case(f"{which} of the {group}", group, n)
+
+
+COMPARISON = "places[None, :] <= places[:, None]"
+
+KEY.mistake(
+    "inverted",
+    "Yours is True exactly on the future. Some libraries do mark what is hidden, but in this "
+    'course True means "may attend".',
+    {COMPARISON: "places[None, :] > places[:, None]"},
+)
+KEY.mistake(
+    "transposed",
+    "Each of your tokens sees itself and the tokens after it. Rows are queries and columns are "
+    "keys: which triangle is the past?",
+    {COMPARISON: "places[None, :] >= places[:, None]"},
+)
+KEY.mistake(
+    "no_diagonal",
+    "A token cannot see itself, so the first one sees nothing at all. Its output predicts the "
+    "next token, so reading its own is no cheating.",
+    {COMPARISON: "places[None, :] < places[:, None]"},
+)
+KEY.mistake(
+    "one_ahead",
+    "Each token also sees the one after it, which is the very token that it must guess.",
+    {COMPARISON: "places[None, :] <= places[:, None] + 1"},
+)
+KEY.mistake(
+    "only_itself",
+    "Each token sees only itself. It may read all the earlier ones too.",
+    {COMPARISON: "places[None, :] == places[:, None]"},
+)
+KEY.mistake(
+    "not_boolean",
+    "The pattern is right, but it is made of numbers. A mask must have dtype `bool`, or `~` and "
+    "indexing will treat it quite differently.",
+    {COMPARISON: "np.tri(n)"},
+)
+KEY.mistake(
+    "additive",
+    "This is a mask to be added to the scores, which is another convention. Here a mask is "
+    "boolean.",
+    {COMPARISON: f"np.where({COMPARISON}, 0, -np.inf)"},
+)
+
+
+@KEY.also_right
+def _(n):
+    return np.array([[key <= query for key in range(n)] for query in range(n)])
+
+
+KEY.also_right({COMPARISON: "np.tril(np.ones((n, n), dtype=bool))"})

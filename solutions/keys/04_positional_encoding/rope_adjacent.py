@@ -1,0 +1,71 @@
+import numpy as np
+
+from course_lib.positional import rope
+from course_tools.authoring.exercise import Function
+
+from ._shared import rope_cases
+
+KEY = Function(
+    "rope_adjacent",
+    minutes=8,
+    section="The trap: a test that everything passes",
+    groups={"positions from 0": 1, "any positions": 0.5, "other bases": 0.5},
+    hints=[
+        "Try a single pair, (1.0, 0.0), at position 1. Print `a` before and after the first "
+        "assignment.",
+        "A slice is a view into its array, not a copy. The other bug shows only with two pairs or "
+        "more.",
+        "Read `a` and `b` from an array that you do not write to. Then hold the exponent against "
+        "the formula.",
+    ],
+)
+
+KEY.cases(rope_cases)
+
+HALVED = {"-2 * np": "-np"}
+VIEWED = {"a, b = x[..., 0::2], x": "a, b = out[..., 0::2], out"}
+
+KEY.mistake(
+    "both_bugs_remain",
+    "Both bugs are still there. Turn (1, 0, 1, 0) at position 1, and compare each number with one "
+    "worked by hand.",
+    HALVED | VIEWED,
+)
+KEY.mistake(
+    "exponent_halved",
+    "Lengths are now kept, and pair 0 is right. One bug is left: the later pairs turn too fast.",
+    HALVED,
+)
+KEY.mistake(
+    "overwritten",
+    "The angles are now right, and so are the even channels. One bug is left: what does `a` hold "
+    "by the time that the odd ones are computed?",
+    VIEWED,
+)
+KEY.mistake(
+    "exponent_doubled",
+    "Your exponent is now twice what it should be. An index that runs 0, 2, 4, ... is 2i already.",
+    {"np.arange(d // 2)": "np.arange(0, d, 2)"},
+)
+KEY.mistake(
+    "clockwise",
+    "You now turn clockwise. The signs were right as they stood.",
+    {"positions[:, None]": "-positions[:, None]"},
+)
+KEY.mistake(
+    "written_as_halves",
+    "The pairs are now turned rightly, but written to the two halves. Each result belongs in the "
+    "channel that it came from.",
+    {"out[..., 0::2] =": "out[..., : d // 2] =", "out[..., 1::2] =": "out[..., d // 2 :] ="},
+)
+KEY.mistake(
+    "pairs_halves",
+    "This is RoPE on halves, as in the earlier exercise. Here a pair is two neighbouring channels.",
+    {"0::2": ": d // 2", "1::2": "d // 2 :"},
+)
+
+
+@KEY.also_right
+def _(x, positions, base=10000.0):
+    order = np.r_[0 : x.shape[-1] : 2, 1 : x.shape[-1] : 2]
+    return rope(x[..., order], positions, base)[..., np.argsort(order)]

@@ -1,0 +1,23 @@
+from course_tools.authoring.exercise import Written
+
+KEY = Written(
+    "why_relative",
+    minutes=6,
+    section="RoPE",
+    points=3,
+    guide="""
+        One point for each of these.
+
+        - A dot product depends on the angle between the vectors, and the two turns change that by
+          the difference of the positions.
+        - Fast pairs tell near positions apart but repeat; slow ones tell far positions apart.
+        - Nothing would cancel a value's turn, so the output would depend on absolute position. Or:
+          position is for choosing whom to read, and values take no part in the scores.
+    """,
+    hints=[
+        "What does a dot product depend on, apart from lengths?",
+        "Think of the two arrows when you moved both tokens, and of the widget with a single hand.",
+        "Go in three steps: what two turns do to the angle between; what one fast or one slow "
+        "pair would confuse; where a value's turn would be undone.",
+    ],
+)

@@ -1,0 +1,109 @@
+import numpy as np
+
+from course_tools.authoring.exercise import Function, case
+
+KEY = Function(
+    "dropout",
+    minutes=5,
+    section="Dropout",
+    groups={"dropping": 1, "the training switch": 1},
+    hints=[
+        "Deal with the easy mode first.",
+        "An entry survives with probability 1 - p. What must it become when it does, for its "
+        "average to be unchanged?",
+        "When not training, return `x`. Otherwise compare `draws` with `p`, and build a new array "
+        "that is 0 where they are below it and the scaled `x` elsewhere.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    for name, group, shape, p, training in [
+        ("a quarter dropped", "dropping", (8,), 0.25, []),
+        ("a half dropped", "dropping", (2, 3), 0.5, []),
+        ("most dropped, in a batch", "dropping", (2, 3, 5), 0.8, []),
+        ("p is 0", "dropping", (4,), 0.0, []),
+        ("switched on", "the training switch", (3, 4), 0.4, [True]),
+        ("switched off", "the training switch", (3, 4), 0.4, [False]),
+    ]:
+        size = np.prod(shape)
+        draws = rng.permutation((np.arange(size) + 0.5) / size).reshape(shape)
+        yield case(name, group, rng.normal(size=shape), p, draws, *training)
+    yield case("a draw equal to p", "dropping", rng.normal(size=2), 0.5, np.array([0.5, 0.25]))
+
+
+KEY.mistake(
+    "not_rescaled",
+    "The survivors are not scaled up, so the next layer gets less on average in training than in "
+    "use.",
+    {"x / (1 - p)": "x"},
+)
+KEY.mistake(
+    "scaled_down",
+    "You scale the survivors down, which loses still more.",
+    {"x / (1 - p)": "x * (1 - p)"},
+)
+KEY.mistake(
+    "divided_by_p",
+    "You divide by the chance of being dropped. It is the chance of surviving that must be made "
+    "up for.",
+    {"x / (1 - p)": "x / np.float64(p)"},
+)
+KEY.mistake(
+    "times_one_plus_p",
+    "Losing a share p is not undone by adding a share p: a half, increased by a half, is three "
+    "quarters.",
+    {"x / (1 - p)": "x * (1 + p)"},
+)
+KEY.mistake(
+    "scaled_by_survivors",
+    "You scale by the share that happened to survive this time. The factor depends on `p` alone.",
+    {"(1 - p)": "(draws >= p).mean()"},
+)
+KEY.mistake(
+    "keeps_the_dropped",
+    "You keep the entries whose draw is below `p`, and drop the others.",
+    {"draws < p": "draws >= p"},
+)
+KEY.mistake(
+    "drops_high_draws",
+    "You drop the right share, but those with the highest draws. The statement drops those below "
+    "`p`.",
+    {"draws < p": "draws >= 1 - p"},
+)
+KEY.mistake(
+    "drops_at_p",
+    "You also drop an entry whose draw equals `p`. Only those below it go.",
+    {"draws < p": "draws <= p"},
+)
+KEY.mistake(
+    "always_on",
+    "You drop entries even when not training, so a model in use would answer differently each "
+    "time.",
+    {"not training": "False"},
+)
+KEY.mistake(
+    "modes_swapped", "You drop entries in use, and not in training.", {"not training": "training"}
+)
+KEY.mistake(
+    "scaled_in_use",
+    "You also scale when not training. The average is kept already, so nothing is left to do then.",
+    {"return x\n": "return x * (1 - p)\n"},
+)
+KEY.mistake(
+    "scaled_up_in_use",
+    "You scale up even when nothing is dropped.",
+    {"return x\n": "return x / (1 - p)\n"},
+)
+KEY.mistake(
+    "original_convention",
+    "You leave the survivors alone and scale down in use. That is a valid convention, the first "
+    "paper's, but here the scaling is done in training.",
+    {"return x\n": "return x * (1 - p)\n", "x / (1 - p)": "x"},
+)
+
+
+@KEY.also_right
+def _(x, p, draws, training=True):
+    return x * (draws >= p) / (1 - p) if training else x.copy()

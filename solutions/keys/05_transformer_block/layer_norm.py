@@ -1,0 +1,121 @@
+import numpy as np
+
+from course_tools.authoring.exercise import Function, case
+from course_tools.authoring.inputs import normals
+
+from ._shared import NORM_SHAPES, add_epsilon_mistakes, spread_out
+
+KEY = Function(
+    "layer_norm",
+    minutes=8,
+    section="LayerNorm",
+    groups={"ordinary tokens": 2, "cases where epsilon matters": 1},
+    twin="course_lib.layers.layer_norm",
+    ready_made=["torch.nn.functional.layer_norm", "torch.layer_norm"],
+    hints=[
+        "Each token has a mean and a variance of its own. Along which axis?",
+        "Both are reductions that must meet their array again, so they keep their axis.",
+        "Subtract the mean along the last axis. Average the squares of that, add `eps`, take the "
+        "root and divide. Then multiply by the gain, and add the bias last.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    for name, shape in NORM_SHAPES.items():
+        yield case(
+            name, "ordinary tokens", spread_out(rng, shape), *rng.normal(size=(2, shape[-1]))
+        )
+    small = "cases where epsilon matters"
+    yield case("tiny entries", small, 0.001 * spread_out(rng, (2, 4)), *rng.normal(size=(2, 4)))
+    yield case("a token of zeros", small, np.zeros((1, 3)), *rng.normal(size=(2, 3)))
+    yield case("a large eps", small, *normals(rng, (2, 5), (5,), (5,)), eps=rng.uniform(0.3, 0.7))
+
+
+SQUARES = "(centred**2).mean(axis=-1, keepdims=True)"
+
+add_epsilon_mistakes(KEY, "variance", "1e-5")
+KEY.mistake(
+    "sample_variance",
+    "You divide the squares' total by d - 1, as for a sample, and as `torch.var` does. LayerNorm "
+    "divides by d.",
+    {SQUARES: "x.var(axis=-1, keepdims=True, ddof=1)"},
+)
+KEY.mistake(
+    "root_of_std",
+    "You take the root of the standard deviation, which is a root already.",
+    {SQUARES: "x.std(axis=-1, keepdims=True)"},
+)
+KEY.mistake(
+    "squares_not_centred",
+    "You average the squares of the raw entries. The variance is taken after the mean has come "
+    "off.",
+    {"(centred**2)": "(x**2)"},
+)
+KEY.mistake(
+    "not_centred",
+    "The divisor is right, but the mean is never taken off the entries themselves.",
+    {"return centred": "return x"},
+)
+KEY.mistake(
+    "is_rms_norm",
+    "Nothing is centred, so this is RMSNorm with a gain and a bias.",
+    {" - x.mean(axis=-1, keepdims=True)": ""},
+)
+KEY.mistake(
+    "axis_dropped_with_var",
+    "Your means and variances have lost their axis, so they are lined up with the channels and "
+    "not the tokens. That is an error on most shapes, and silently wrong on a square.",
+    {SQUARES: "x.var(axis=-1)", ", keepdims=True": ""},
+)
+KEY.mistake(
+    "variance_axis_dropped",
+    "Your variances have lost their axis, so they are lined up with the channels and not the "
+    "tokens.",
+    {SQUARES: "x.var(axis=-1)"},
+)
+KEY.mistake(
+    "global_mean",
+    "You subtract one mean for the whole array. Each token needs its own.",
+    {"x.mean(axis=-1, keepdims=True)": "x.mean()", SQUARES: "x.var(axis=-1, keepdims=True)"},
+)
+KEY.mistake(
+    "global_variance",
+    "Each token has its own mean, but all share one variance.",
+    {SQUARES: "(centred**2).mean()"},
+)
+KEY.mistake("no_gain", "The gain is never applied.", {" * gain": ""})
+KEY.mistake("no_bias", "The bias is never added.", {" + bias": ""})
+KEY.mistake(
+    "no_gain_or_bias",
+    "The tokens are normalised, but the gain and the bias are never applied.",
+    {" * gain + bias": ""},
+)
+KEY.mistake(
+    "gain_and_bias_swapped",
+    "You multiply by the bias and add the gain.",
+    {"* gain + bias": "* bias + gain"},
+)
+KEY.mistake(
+    "bias_before_gain",
+    "You add the bias before multiplying by the gain, so it is scaled too.",
+    {"+ bias": "+ bias * gain"},
+)
+KEY.mistake(
+    "in_place",
+    "The result is right, but `-=` overwrites the caller's array. In a block that array is the "
+    "stream, which the skip still needs.",
+    {
+        "centred = x - x.mean(axis=-1, keepdims=True)": (
+            "x -= x.mean(axis=-1, keepdims=True)\n    centred = x"
+        )
+    },
+    section="The trap: what does the skip carry?",
+)
+
+
+@KEY.also_right
+def _(x, gain, bias, eps=1e-5):
+    mean, variance = np.mean(x, -1)[..., None], np.var(x, -1)[..., None]
+    return bias + gain * (x - mean) * (variance + eps) ** -0.5

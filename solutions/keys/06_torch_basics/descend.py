@@ -1,0 +1,139 @@
+from course_tools.authoring.exercise import Function, case
+from course_tools.authoring.inputs import normals
+
+KEY = Function(
+    "descend",
+    minutes=10,
+    section="One step",
+    groups={"a single step": 1, "many steps": 2},
+    tensors=True,
+    hints=[
+        "Make a copy of `w` with `clone`, and mark it with `requires_grad_()`.",
+        "Each round needs a fresh loss from the present weights, and a `.grad` that holds this "
+        "round's gradient only.",
+        "In a loop: compute the loss, clear `.grad` by setting it to None, call `backward`, and "
+        "subtract in place under `torch.no_grad()`. `torch.optim.SGD` can do the clearing and the "
+        "step.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    for name, group, n, d, lr, n_steps in [
+        ("one step, one weight", "a single step", 3, 1, 0.1, 1),
+        ("one step, three weights", "a single step", 5, 3, 0.3, 1),
+        ("no steps", "many steps", 4, 2, 0.1, 0),
+        ("two steps", "many steps", 4, 3, 0.1, 2),
+        ("seven steps, a square x", "many steps", 4, 4, 0.04, 7),
+    ]:
+        yield case(name, group, *normals(rng, (d,), (n, d), (n,)), lr, n_steps)
+
+
+LOSS = "((x @ w - y) ** 2).mean()"
+
+KEY.mistake(
+    "gradients_add_up",
+    "Your first step is right, and later ones are too long. `backward` adds to `.grad`, so each "
+    "step uses all the gradients so far.",
+    {"w.grad = None": "pass"},
+    section="The trap: gradients add up",
+)
+KEY.mistake("uphill", "You step along the gradient, so the loss rises.", {"-=": "+="})
+KEY.mistake(
+    "sum_for_mean",
+    "Your gradient is that of the sum of the squared errors, so your steps grow with the number "
+    "of examples. The loss is their mean.",
+    {".mean()": ".sum()"},
+    section="A loss and its slope",
+)
+KEY.mistake(
+    "half_gradient",
+    "Your steps are half as long as they should be. The slope of a square has a 2 in it.",
+    {".mean()": ".mean() / 2"},
+    section="Autograd",
+)
+KEY.mistake(
+    "sum_without_2",
+    "Your gradient lacks both the 2 from the square and the division by the number of examples.",
+    {".mean()": ".sum() / 2"},
+    section="Autograd",
+)
+KEY.mistake(
+    "not_squared",
+    "Your loss is the mean error, without the square, so it has no bottom.",
+    {" ** 2": ""},
+    section="A loss and its slope",
+)
+KEY.mistake(
+    "square_of_mean",
+    "You average the errors and then square, so they cancel each other.",
+    {LOSS: "(x @ w - y).mean() ** 2"},
+    section="A loss and its slope",
+)
+KEY.mistake(
+    "errors_broadcast",
+    "Every prediction is compared with every target, as happens when a column meets a row.",
+    {"- y)": "- y[:, None])"},
+    section="A loss and its slope",
+)
+KEY.mistake(
+    "no_learning_rate",
+    "You step by the whole gradient. The learning rate is never used.",
+    {"lr * ": ""},
+)
+KEY.mistake(
+    "one_step_only",
+    "You take one step, however many are asked for. Is `return` inside the loop, or does each "
+    "round start from the first `w`?",
+    {"range(n_steps)": "range(min(n_steps, 1))"},
+)
+KEY.mistake(
+    "one_step_too_many",
+    "You take one step too many.",
+    {"range(n_steps)": "range(n_steps + 1)"},
+)
+KEY.mistake(
+    "one_step_too_few",
+    "You take one step too few.",
+    {"range(n_steps)": "range(n_steps - 1)"},
+)
+KEY.mistake(
+    "stale_gradient",
+    "Every step uses the gradient at the starting point. It must be worked out afresh each time.",
+    {
+        "    for _": "    first = w.detach().clone()\n    for _",
+        "x @ w": "x @ (w - w.detach() + first)",
+    },
+)
+KEY.mistake(
+    "never_moves",
+    "The weights come back as they went in. Do you return the tensor that you update, and is its "
+    "gradient cleared before `backward` and not after?",
+    {"w -= lr * w.grad": "pass"},
+)
+KEY.mistake(
+    "in_place",
+    "The result is right, but the caller's `w` has moved too. `detach` shares the numbers, where "
+    "`clone` copies them.",
+    {"w.clone()": "w"},
+    section="Tensors",
+)
+KEY.mistake(
+    "step_recorded",
+    "You change the weights in place while autograd is recording. The step is no part of the "
+    "model: take it under `torch.no_grad()`.",
+    {"torch.no_grad()": "torch.enable_grad()"},
+    error_text="leaf Variable that requires grad",
+)
+KEY.equivalent(
+    "An error and its negative have the same square.", "loss = ((y - x @ w) ** 2).mean()"
+)
+KEY.equivalent("The values are the same, with autograd's record or without.", "return w")
+
+
+@KEY.also_right
+def _(w, x, y, lr, n_steps):
+    for _ in range(n_steps):
+        w = w - lr * 2 * x.T @ (x @ w - y) / len(y)
+    return w

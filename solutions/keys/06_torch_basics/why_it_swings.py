@@ -1,0 +1,22 @@
+from course_tools.authoring.exercise import Written
+
+KEY = Written(
+    "why_it_swings",
+    minutes=6,
+    section="The trap: gradients add up",
+    points=3,
+    guide="""
+        One point for each of these.
+
+        - `backward` computes the gradients and adds them to `.grad`; `step` moves the parameters
+          by what is there.
+        - `zero_grad` is missing, so each step uses the sum of all past gradients and overshoots.
+        - A lower rate slows the swings and does not stop them, as the sum is still never cleared.
+    """,
+    hints=[
+        "Which of the lesson's four lines is not there?",
+        "What is in `.grad` at the moment when the parameters reach the bottom?",
+        "Go in three steps: what each call does to `.grad`; what a sum of old gradients does at "
+        "the bottom; whether a smaller step forgets anything.",
+    ],
+)

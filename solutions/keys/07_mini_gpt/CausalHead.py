@@ -1,0 +1,73 @@
+from course_tools.authoring.exercise import Module, case
+
+KEY = Module(
+    "CausalHead",
+    minutes=6,
+    section="The trap: a wonderful loss",
+    groups={"outputs": 1, "gradients and parameters": 1},
+    hints=[
+        "Print `scores` just before the softmax, and the sums of the weights' rows just after.",
+        "One line has no effect at all. Another would be right without a batch axis.",
+        "Most tensor methods return a new tensor and leave the old one alone. Then name the three "
+        "axes of `scores`, and see which one softmax runs along.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    yield case("one sentence", "outputs", rng.normal(size=(1, 3, 4))).on(d_model=4, d_head=2)
+    yield case("a batch", "outputs", rng.normal(size=(2, 5, 3))).on(d_model=3, d_head=4)
+    yield case("the gradients", "gradients and parameters", rng.normal(size=(2, 4, 5))).on(
+        read="gradients", d_model=5, d_head=3
+    )
+    yield case("the parameter count", "gradients and parameters").on(
+        read="parameters", d_model=int(rng.integers(3, 60)), d_head=2
+    )
+
+
+THROWN_AWAY = {"scores = scores.masked": "scores.masked"}
+AXIS_1 = {"dim=-1": "dim=1"}
+
+KEY.mistake(
+    "both_bugs_remain",
+    "Both bugs are still there. Print the weights for three tokens: where are the zeros, and what "
+    "sums to 1?",
+    THROWN_AWAY | AXIS_1,
+)
+KEY.mistake(
+    "mask_thrown_away",
+    "Each query's weights now sum to 1. One bug is left: later tokens still get weight.",
+    THROWN_AWAY,
+)
+KEY.mistake(
+    "softmax_over_queries",
+    "Later tokens now get no weight. One bug is left, and it still leaks: what sums to 1?",
+    AXIS_1,
+)
+KEY.mistake(
+    "mask_inverted",
+    "You now hide the past. `masked_fill` fills where its mask is True.",
+    {"~allowed": "allowed"},
+)
+KEY.mistake(
+    "mask_transposed",
+    "Each token now reads itself and the later ones. The triangle was right as it stood.",
+    {"tril": "triu"},
+)
+KEY.mistake(
+    "masked_after_softmax",
+    "You now zero the weights after softmax, so the hidden scores still leak through its total.",
+    THROWN_AWAY | {"(dim=-1)": "(dim=-1).tril()"},
+)
+KEY.mistake(
+    "itself_hidden",
+    "A token now cannot read itself, so the first one reads nothing and becomes NaN.",
+    {"tril()": "tril(-1)"},
+)
+KEY.mistake(
+    "filled_with_zero",
+    "Hidden scores now become 0, which still earns a share.",
+    {"-torch.inf": "0"},
+)
+KEY.also_right({"scores = scores.masked_fill(": "scores.masked_fill_(", "dim=-1": "dim=2"})

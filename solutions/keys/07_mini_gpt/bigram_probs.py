@@ -1,0 +1,90 @@
+import numpy as np
+
+from course_tools.authoring.exercise import Function, case
+
+KEY = Function(
+    "bigram_probs",
+    minutes=6,
+    section="Two baselines",
+    groups={"short texts": 1, "pairs that come back": 1},
+    hints=[
+        "A text of n tokens has n - 1 pairs of neighbours.",
+        "The earlier token picks the row, and the later one the column.",
+        "Start from a square of ones. Loop over the neighbouring pairs, adding 1 for each. Divide "
+        "each row by its own total, keeping the axis.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    yield case("three tokens", "short texts", rng.permutation(4)[:3], 4)
+    yield case("the last id is never seen", "short texts", rng.permutation(5), 6)
+    yield case("one token", "short texts", np.array([1]), 2)
+    pattern = [0, 1, 0, 1, 2, 2, 0, 1, 3]
+    yield case("a repeated pair", "pairs that come back", rng.permutation(4)[pattern], 4)
+    yield case("a longer text", "pairs that come back", rng.integers(3, size=40), 3)
+
+
+ADD = "np.add.at(counts, (tokens[:-1], tokens[1:]), 1)"
+TOTALS = "counts.sum(axis=-1, keepdims=True)"
+
+KEY.mistake(
+    "repeats_counted_once",
+    "A pair that comes back is counted only once. `+=` with arrays of indices writes each place a "
+    "single time, however often it is named.",
+    {ADD: "counts[tokens[:-1], tokens[1:]] += 1"},
+)
+KEY.mistake(
+    "previous_token",
+    "Your rows say what comes before a token. They should say what follows it.",
+    {"tokens[:-1], tokens[1:]": "tokens[1:], tokens[:-1]"},
+)
+KEY.mistake(
+    "not_smoothed",
+    "Your counts start at 0, so an unseen pair is impossible, and an unseen token's row is 0/0.",
+    {"np.ones": "np.zeros"},
+)
+KEY.mistake("smoothed_twice", "Your counts start at 2.", {"np.ones(": "2 * np.ones("})
+KEY.mistake(
+    "columns_sum_to_1",
+    "Your columns sum to 1. It is each row that is a distribution.",
+    {"axis=-1": "axis=0"},
+)
+KEY.mistake(
+    "axis_dropped",
+    "Your row totals have lost their axis, so each column is divided by some row's total. The "
+    "table is square, so there is no error.",
+    {", keepdims=True": ""},
+)
+KEY.mistake("one_total", "Your whole table sums to 1. Each row should.", {TOTALS: "counts.sum()"})
+KEY.mistake(
+    "total_without_ones",
+    "Your totals leave out the counts that you started from, so the rows sum to more than 1.",
+    {TOTALS: "(counts - 1).sum(axis=-1, keepdims=True)"},
+)
+KEY.mistake(
+    "counts_returned", "You return the counts. Each row has yet to be scaled.", {f" / {TOTALS}": ""}
+)
+KEY.mistake(
+    "last_pair_missed",
+    "You stop one pair early.",
+    {"tokens[:-1], tokens[1:]": "tokens[:-2], tokens[1:-1]"},
+)
+KEY.mistake(
+    "rows_shared",
+    "All your rows are the same. `[row] * n` is one list, n times over.",
+    {"(tokens[:-1], tokens[1:])": "(slice(None), tokens[1:])"},
+)
+KEY.mistake(
+    "wraps_around",
+    "You also pair the last token with the first.",
+    {"tokens[:-1], tokens[1:]": "np.roll(tokens, 1), tokens"},
+)
+
+
+@KEY.also_right
+def _(tokens, vocab_size):
+    one_hot = np.eye(vocab_size)[tokens]
+    counts = one_hot[:-1].T @ one_hot[1:]
+    return (counts + 1) / (counts.sum(1)[:, None] + vocab_size)

@@ -1,0 +1,71 @@
+from course_lib import tokens
+from course_tools.authoring.exercise import Function, case
+
+from ._shared import texts
+
+KEY = Function(
+    "bpe_decode",
+    minutes=6,
+    section="Bytes",
+    groups={"merges": 1, "other alphabets": 1},
+    ready_made=["course_lib.tokens.decode"],
+    hints=[
+        "Encode a short text with one merge, and decode it. Then do the same for an accented "
+        "letter with none.",
+        "One bug is in how a token's bytes are put together. The other is in when bytes become "
+        "characters.",
+        "A pair is (left, right). And one character may be spread over several tokens, so join "
+        'all the bytes, with `b"".join`, before decoding.',
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    for name, group, text, merges in texts(rng):
+        yield case(name, group, tokens.encode(text, merges), merges)
+
+
+BACKWARDS = {"[first] + pieces[second]": "[second] + pieces[first]"}
+JOINED = 'b"".join(pieces[i] for i in ids).decode("utf-8")'
+ONE_BY_ONE = {JOINED: '"".join(pieces[i].decode("utf-8", "replace") for i in ids)'}
+
+KEY.mistake(
+    "both_bugs_remain",
+    "Both bugs are still there. Decode a text with one merge in it, and then one with an accent.",
+    BACKWARDS | ONE_BY_ONE,
+)
+KEY.mistake(
+    "halves_backwards",
+    "Whole characters now survive. One bug is left: look at the order of the letters inside a "
+    "merged token.",
+    BACKWARDS | {'"utf-8"': '"utf-8", "replace"'},
+)
+KEY.mistake(
+    "decoded_one_by_one",
+    "Merged tokens are now right. One bug is left: a token may hold only part of a character.",
+    ONE_BY_ONE,
+)
+KEY.mistake(
+    "broken_bytes_dropped",
+    "The broken characters now vanish. Their bytes were fine, and only needed their neighbours.",
+    {JOINED: '"".join(pieces[i].decode("utf-8", "ignore") for i in ids)'},
+)
+KEY.mistake(
+    "returns_bytes",
+    "You now return the bytes. They have yet to be decoded into a string.",
+    {'.decode("utf-8")': ""},
+)
+KEY.mistake(
+    "one_character_a_byte",
+    "You make each byte a character of its own. In UTF-8 a character may take up to four.",
+    {'"utf-8"': '"latin-1"'},
+)
+
+
+@KEY.also_right
+def _(ids, merges):
+    def spelt(token):
+        return [token] if token < 256 else [b for half in merges[token - 256] for b in spelt(half)]
+
+    return bytes(b for token in ids for b in spelt(token)).decode()

@@ -1,0 +1,114 @@
+from course_lib.tokens import count_pairs, merge_pair
+from course_tools.authoring.exercise import Function, case
+
+from ._shared import texts
+
+KEY = Function(
+    "bpe_encode",
+    minutes=6,
+    section="Bytes",
+    groups={"merges": 2, "other alphabets": 1},
+    twin="course_lib.tokens.encode",
+    hints=[
+        "What are the ids before any merge?",
+        "Encoding counts nothing. It replays what was learned, in the order in which it was "
+        "learned.",
+        "Make a list of the text's UTF-8 bytes. For each merge in turn, replace that list by the "
+        "result of your `merge_pair`.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    for name, group, text, merges in texts(rng):
+        yield case(name, group, text, merges)
+
+
+KEY.mistake(
+    "code_points",
+    "You start from the characters' numbers, which go far beyond 255 and collide with the merges' "
+    "ids. Start from the bytes.",
+    {'list(text.encode("utf-8"))': "[ord(c) for c in text]"},
+)
+KEY.mistake(
+    "returns_bytes",
+    "With no merges you return the bytes object itself. The result should be a list.",
+    {'list(text.encode("utf-8"))': 'text.encode("utf-8")'},
+)
+KEY.mistake(
+    "ids_from_255",
+    "Your first merge makes id 255, which is a byte.",
+    {"256 + i": "255 + i"},
+)
+KEY.mistake(
+    "ids_from_257",
+    "Your first merge makes id 257. The merges count from 0.",
+    {"256 + i": "257 + i"},
+)
+KEY.mistake("ids_from_0", "Your new ids start at 0, where the bytes are.", {"256 + i": "i"})
+KEY.mistake("one_new_id", "Every merge makes the same id.", {"256 + i": "256"})
+KEY.mistake(
+    "reverse_order",
+    "You replay the merges from last to first. Later ones build on earlier ones.",
+    {"enumerate(merges)": "reversed(list(enumerate(merges)))"},
+    section="Byte-pair encoding",
+)
+KEY.mistake(
+    "result_thrown_away",
+    "No merge has any effect. `merge_pair` returns a new list: is it kept?",
+    {"ids = merge_pair": "merge_pair"},
+    section="Byte-pair encoding",
+)
+KEY.mistake(
+    "last_merge_only",
+    "Each merge starts again from the bytes, so only the last one shows.",
+    {"merge_pair(ids": "merge_pair(list(text.encode())"},
+    section="Byte-pair encoding",
+)
+KEY.mistake(
+    "stops_at_unused_merge",
+    "You stop at the first merge that does not occur. Later ones may still apply.",
+    {"enumerate(merges):": ("enumerate(merges):\n        if pair not in count_pairs(ids): break")},
+    section="Byte-pair encoding",
+)
+KEY.mistake(
+    "first_merge_only",
+    "Only the first merge is applied. Is `return` inside the loop?",
+    {"enumerate(merges)": "enumerate(merges[:1])"},
+    section="Byte-pair encoding",
+)
+
+
+@KEY.mistake(
+    "commonest_first",
+    "You merge whichever known pair is commonest in this text. Counting is for learning the "
+    "merges; encoding replays them in order.",
+    section="Byte-pair encoding",
+)
+def _(text, merges):
+    ids = list(text.encode())
+    while known := [pair for pair, _ in count_pairs(ids).most_common() if pair in merges]:
+        ids = merge_pair(ids, known[0], 256 + merges.index(known[0]))
+    return ids
+
+
+@KEY.mistake(
+    "leftmost_first",
+    "You merge whichever known pair stands furthest left. The merge that was learned first must "
+    "go first, wherever it stands.",
+    section="Byte-pair encoding",
+)
+def _(text, merges):
+    ids = list(text.encode())
+    while known := [pair for pair in count_pairs(ids) if pair in merges]:
+        ids = merge_pair(ids, known[0], 256 + merges.index(known[0]))
+    return ids
+
+
+@KEY.also_right
+def _(text, merges):
+    letters = text.encode().decode("latin-1")
+    for new, pair in enumerate(merges, 256):
+        letters = letters.replace("".join(map(chr, pair)), chr(new))
+    return list(map(ord, letters))

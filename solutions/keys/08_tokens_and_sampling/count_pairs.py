@@ -1,0 +1,82 @@
+from course_tools.authoring.exercise import Function, case
+from course_tools.authoring.inputs import sizes
+
+KEY = Function(
+    "count_pairs",
+    minutes=4,
+    section="Byte-pair encoding",
+    groups={"ordinary lists": 1, "runs and short lists": 1},
+    twin="course_lib.tokens.count_pairs",
+    hints=[
+        "A list of n ids has n - 1 pairs of neighbours.",
+        "Pair each id with the one after it, and keep a tally by tuple.",
+        "Loop over every position but the last, or zip the list with itself shifted by one. A "
+        "`Counter` does the tallying.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    a, b, c, d = sizes(rng, 0, 300, 4)
+    yield case("three ids", "ordinary lists", [a, b, c])
+    yield case("a pair that comes back", "ordinary lists", [a, b, c, a, b, d])
+    yield case("both orders", "ordinary lists", [c, d, c, b, d, c, d])
+    yield case("a run of four", "runs and short lists", [a, a, a, a, b])
+    yield case("the id 0", "ordinary lists", [0, a + 300, 0, 0])
+    yield case("one id", "runs and short lists", [d])
+    yield case("no ids", "runs and short lists", [])
+
+
+ALL = "range(len(ids) - 1)"
+PAIR = "(ids[i], ids[i + 1])"
+
+KEY.mistake(
+    "every_other_pair",
+    "You step by two, so you miss the pairs that start at odd positions.",
+    {ALL: "range(0, len(ids) - 1, 2)"},
+)
+KEY.mistake("last_pair_missed", "You stop one pair early.", {ALL: "range(len(ids) - 2)"})
+KEY.mistake("first_pair_missed", "You miss the first pair.", {ALL: "range(1, len(ids) - 1)"})
+KEY.mistake(
+    "wraps_around",
+    "You also pair the last id with the first. Index -1 is the end of a list.",
+    {ALL: "range(-1, len(ids) - 1)"},
+)
+KEY.mistake("pairs_reversed", "Your pairs are back to front.", {PAIR: "(ids[i + 1], ids[i])"})
+KEY.mistake(
+    "order_ignored",
+    'You count a pair and its reverse together. "on" is not "no".',
+    {PAIR: f"tuple(sorted({PAIR}))"},
+)
+KEY.mistake(
+    "always_one",
+    "Every count is 1. A pair that comes back must add to its tally.",
+    {"Counter(": "dict.fromkeys((", f"{ALL})": f"{ALL}), 1)"},
+)
+KEY.mistake(
+    "counts_from_zero",
+    "Every count is one too low. The first sighting counts too.",
+    {"Counter(": "{p: n - 1 for p, n in Counter(", f"{ALL})": f"{ALL}).items()}}"},
+)
+KEY.mistake(
+    "counts_from_two",
+    "Every count is one too high. A pair that has not been seen yet has a count of 0.",
+    {"Counter(": "{p: n + 1 for p, n in Counter(", f"{ALL})": f"{ALL}).items()}}"},
+)
+KEY.mistake(
+    "zero_is_skipped",
+    "Pairs that start with the id 0 are lost. In an `if`, 0 counts as false, just as None does.",
+    {f"{ALL})": f"{ALL} if ids[i])"},
+)
+KEY.mistake(
+    "single_tokens", "You count single tokens, not pairs.", {f"{PAIR} for i in {ALL}": "ids"}
+)
+
+
+@KEY.also_right
+def _(ids):
+    counts = {}
+    for pair in zip(ids[:-1], ids[1:], strict=True):  # noqa: RUF007
+        counts[pair] = counts.get(pair, 0) + 1
+    return counts

@@ -1,0 +1,90 @@
+from course_tools.authoring.exercise import Function, case
+
+KEY = Function(
+    "layers_for_budget",
+    minutes=5,
+    section="What each size costs",
+    groups={"a roomy budget": 1, "a tight budget": 1},
+    hints=[
+        "Some parameters must be paid for before the first block.",
+        "Every block costs the same, and part of a block is no use.",
+        "Take the two ends off the budget, divide what is left by the size of a block, rounding "
+        "down, and do not go below zero.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    for name, group, layers, spare in [
+        ("a little to spare", "a roomy budget", int(rng.integers(2, 30)), 0.25),
+        ("most of a block to spare", "a roomy budget", int(rng.integers(30, 90)), 0.75),
+        ("exactly enough", "a tight budget", int(rng.integers(2, 90)), 0),
+        ("one parameter short", "a tight budget", int(rng.integers(2, 90)), None),
+        ("room for the ends only", "a tight budget", 0, 0.25),
+        ("not even the ends fit", "a tight budget", -2, 0.25),
+    ]:
+        vocab_size, d_model = int(rng.integers(30_000, 60_000)), 32 * int(rng.integers(2, 30))
+        block = 12 * d_model**2
+        budget = (
+            2 * vocab_size * d_model
+            + layers * block
+            + (-1 if spare is None else int(spare * block))
+        )
+        yield case(name, group, budget, vocab_size, d_model)
+
+
+FITS = "left // (12 * d_model**2)"
+
+KEY.mistake(
+    "ends_forgotten",
+    "You spend the whole budget on blocks. The embedding and the head must be paid for first.",
+    {" - 2 * vocab_size * d_model": ""},
+)
+KEY.mistake(
+    "one_end",
+    "You pay for one table of the vocabulary. This model has two.",
+    {"2 * vocab": "vocab"},
+)
+KEY.mistake(
+    "not_rounded", "You return a fraction of a layer. Only whole blocks count.", {"//": "/"}
+)
+KEY.mistake(
+    "rounded_to_nearest",
+    "You round to the nearest number of layers, which may go over the budget.",
+    {FITS: "round(left / (12 * d_model**2))"},
+)
+KEY.mistake(
+    "rounded_up",
+    "You round up, which goes over the budget.",
+    {FITS: "-(-left // (12 * d_model**2))"},
+)
+KEY.mistake(
+    "one_too_many",
+    "You return the first number of layers that does not fit.",
+    {FITS: f"{FITS} + 1"},
+)
+KEY.mistake(
+    "strictly_below",
+    "A model that uses the budget exactly is turned down. It may have at most that many.",
+    {"left //": "(left - 1) //"},
+)
+KEY.mistake(
+    "negative_layers",
+    "When the ends alone are over the budget, you return a negative number of layers.",
+    {f"max(0, {FITS})": FITS},
+)
+KEY.mistake("at_least_one", "You return 1 even when no layer fits.", {"max(0": "max(1"})
+KEY.mistake(
+    "brackets_missing",
+    "You divide by 12 and then multiply by the square of the width. The divisor needs brackets.",
+    {"(12 * d_model**2)": "12 * d_model**2"},
+)
+
+
+@KEY.also_right
+def _(budget, vocab_size, d_model):
+    n_layers = 0
+    while 2 * vocab_size * d_model + 12 * (n_layers + 1) * d_model * d_model <= budget:
+        n_layers += 1
+    return n_layers

@@ -1,0 +1,26 @@
+from course_tools.authoring.exercise import Value
+
+from ._shared import BLOCKS, NEW, OLD
+
+KEY = Value(
+    "small_vocab_total",
+    minutes=3,
+    section="What each size costs",
+    points=1,
+    follows=["rule_of_thumb(32000, 1280, 20)"],
+    hints=[
+        "Which parts of the model know how large the vocabulary is?",
+        "There are two of them, and the blocks are not among them.",
+        "Keep d20's twenty blocks as they are, and add two tables of the new size.",
+    ],
+)
+
+KEY.mistake(
+    "head_not_shrunk",
+    "You shrank one table. The head has a score for each token, so it shrinks too.",
+    BLOCKS + OLD + NEW,
+)
+KEY.mistake("no_head", "That has only one table. The head is still untied.", BLOCKS + NEW)
+KEY.mistake("saving", "That is the saving. The question asks for the new total.", 2 * (OLD - NEW))
+KEY.mistake("unchanged", "That is d20 with its usual vocabulary.", BLOCKS + 2 * OLD)
+KEY.mistake("power_of_two", "That would be the count with 32,768 tokens.", BLOCKS + OLD)

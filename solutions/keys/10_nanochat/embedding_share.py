@@ -1,0 +1,80 @@
+from course_tools.authoring.exercise import Function, case
+
+KEY = Function(
+    "embedding_share",
+    minutes=5,
+    section="The embeddings' share",
+    groups={"an untied head": 1, "a tied head": 1},
+    hints=[
+        "The lesson printed d20's share. What does this code give?",
+        "Both bugs are in the total, under the line of the fraction.",
+        "Ask how many blocks the total holds, and how many tables it holds when the head is tied.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    small, large = 2 * int(rng.integers(2, 9)), 2 * int(rng.integers(9, 30))
+    yield case("a small model", "an untied head", small, 65536)
+    yield case("a larger one", "an untied head", large, 65536)
+    yield case("fewer tokens", "an untied head", small + 2, int(rng.integers(1000, 50_000)))
+    yield case("a small model, tied", "a tied head", small, 65536, tied=True)
+    yield case("fewer tokens, tied", "a tied head", large, int(rng.integers(1000, 50_000)), True)
+
+
+ONE_BLOCK = {"depth * 12": "12"}
+TWICE = {"(ends + blocks)": "(2 * table + blocks)"}
+
+KEY.mistake(
+    "both_bugs_remain",
+    "Both bugs are still there. Print the total for d20, and compare it with the count that you "
+    "know.",
+    ONE_BLOCK | TWICE,
+)
+KEY.mistake(
+    "one_block",
+    "Tying is now right. One bug is left: the share is far too large, and more so the deeper the "
+    "model.",
+    ONE_BLOCK,
+)
+KEY.mistake(
+    "tied_counted_twice",
+    "The blocks are now right. One bug is left, and it shows only with a tied head.",
+    TWICE,
+)
+KEY.mistake(
+    "one_table_in_total",
+    "Your total now has one table even when the head is untied.",
+    {"(ends + blocks)": "(table + blocks)"},
+)
+KEY.mistake(
+    "ends_twice_in_total",
+    "Your total now has both ends twice.",
+    {"(ends + blocks)": "(2 * ends + blocks)"},
+)
+KEY.mistake(
+    "share_of_blocks",
+    "You now divide by the blocks alone. A share is of the whole.",
+    {"(ends + blocks)": "blocks"},
+)
+KEY.mistake(
+    "vocabulary_fixed_in_total",
+    "Your total is now that of a model with 65,536 tokens, whatever `vocab_size` says.",
+    {"(ends + blocks)": "(ends + blocks + 2 * (65536 - vocab_size) * d_model)"},
+)
+KEY.mistake(
+    "tying_ignored",
+    "You now count two tables even when they are tied.",
+    {"table if tied else ": ""},
+)
+KEY.mistake(
+    "percentage",
+    "That is a percentage. The statement asks for a fraction.",
+    {"return ends": "return 100 * ends"},
+)
+
+
+@KEY.also_right
+def _(depth, vocab_size, tied=False):
+    return 1 / (1 + 768 * depth * depth / (vocab_size * (2 - tied)))

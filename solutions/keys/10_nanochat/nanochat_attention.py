@@ -1,0 +1,100 @@
+import numpy as np
+
+from course_tools.authoring.exercise import Function, case
+from course_tools.authoring.inputs import normals
+
+KEY = Function(
+    "nanochat_attention",
+    minutes=8,
+    section="QK norm",
+    groups={"a KV head for each": 2, "shared KV heads": 1},
+    ready_made=["torch.nn.functional.scaled_dot_product_attention"],
+    hints=[
+        "There are three things to add to plain attention, and you have a function for each.",
+        "The norm is for the two arrays that make a score. The copying is for the two that are "
+        "shared.",
+        "Norm the queries and the keys. Repeat the keys and the values up to the number of query "
+        "heads. Call `masked_attention` with a causal mask, and keep its first result.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    for name, group, shape, n_kv in [
+        ("one head", "a KV head for each", (1, 1, 3, 4), 1),
+        ("a batch, 3 heads", "a KV head for each", (2, 3, 4, 5), 3),
+        ("one KV head for 3", "shared KV heads", (1, 3, 3, 4), 1),
+        ("2 KV heads for 6", "shared KV heads", (2, 6, 4, 3), 2),
+    ]:
+        shared = (shape[0], n_kv, *shape[2:])
+        yield case(name, group, *(3 * x for x in normals(rng, shape, shared, shared)))
+
+
+Q = "rms_norm(q)"
+K = "rms_norm(k)"
+MASK = "causal_mask(n)"
+
+KEY.mistake(
+    "no_norm",
+    "The queries and keys are not normed, so the scores can grow without limit.",
+    {Q: "q", K: "k"},
+)
+KEY.mistake(
+    "only_queries_normed",
+    "Only the queries are normed. Long keys can still make the scores as large as they like.",
+    {K: "k"},
+)
+KEY.mistake(
+    "only_keys_normed",
+    "Only the keys are normed. Long queries can still make the scores as large as they like.",
+    {Q: "q"},
+)
+KEY.mistake(
+    "values_normed",
+    "You norm the values too. They never enter a score, and their size is part of what they say.",
+    {", v, causal": ", rms_norm(v), causal"},
+)
+KEY.mistake(
+    "not_scaled",
+    "Your scores are not divided by the root of the width. The norm makes the entries of size 1, "
+    "which is just when that division is needed.",
+    {Q: f"{Q} * q.shape[-1] ** 0.5"},
+)
+KEY.mistake(
+    "scaled_twice",
+    "Your scores are divided by the root of the width twice. The given functions already do it "
+    "once.",
+    {Q: f"{Q} / q.shape[-1] ** 0.5"},
+)
+KEY.mistake(
+    "unit_length",
+    "You give queries and keys length 1. RMSNorm gives their entries size 1, which leaves room "
+    "for a sharp choice.",
+    {Q: f"{Q} / q.shape[-1]"},
+)
+KEY.mistake(
+    "not_causal",
+    "Your tokens read later ones. This attention is causal.",
+    {MASK: "np.ones((n, n), dtype=bool)"},
+    section="d4, built and traced",
+)
+KEY.mistake(
+    "tiled",
+    "Your KV heads are tiled, 0, 1, 0, 1, and not grouped, 0, 0, 1, 1.",
+    {f"repeat_kv({x}, n_heads)": f"np.tile({x}, (1, n_heads // {x}.shape[1], 1, 1))" for x in "kv"},
+    section="The trap: grouped or tiled?",
+)
+KEY.mistake(
+    "returns_both",
+    "You return the weights too. This exercise asks for the output alone.",
+    {"output, _ =": "output ="},
+)
+
+
+@KEY.also_right
+def _(q, k, v):
+    q, k = (x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-6) for x in (q, k))
+    groups = q.reshape(len(q), k.shape[1], -1, *q.shape[2:])
+    exponentials = np.tril(np.exp(groups @ k[:, :, None].mT / np.sqrt(q.shape[-1])))
+    return (exponentials @ v[:, :, None] / exponentials.sum(-1, keepdims=True)).reshape(q.shape)

@@ -1,0 +1,46 @@
+from course_tools.authoring.exercise import Value
+
+from ._shared import ATTENTION, D
+
+KEY = Value(
+    "attention_total",
+    minutes=3,
+    section="(a) Attention",
+    points=0.5,
+    hints=[
+        "How many linear layers has multi-head attention, if the heads' matrices are stored side "
+        "by side?",
+        "The heads share them out, and do not multiply them.",
+        "There are four, each from 512 channels to 512, and each with a bias.",
+    ],
+)
+
+KEY.mistake("no_biases", "That is the four matrices alone. Each has a bias too.", 4 * D * D)
+KEY.mistake(
+    "no_output_projection",
+    "That is three linear layers. A fourth follows the merge.",
+    3 * (D * D + D),
+)
+KEY.mistake(
+    "three_bare_matrices",
+    "That is three matrices. The output projection and all the biases are missing.",
+    3 * D * D,
+)
+KEY.mistake(
+    "times_heads",
+    "You counted all of attention once for each head. The heads share the matrices.",
+    8 * ATTENTION,
+)
+KEY.mistake(
+    "full_width_heads",
+    "You gave each head projections 512 wide. A head has only its share of the width.",
+    25 * (D * D + D),
+)
+KEY.mistake("one_head", "That has the projections of one head only.", 3 * (D * 64 + 64) + D * D + D)
+KEY.mistake(
+    "narrow_inputs",
+    "Each head's projections read all 512 channels, not 64.",
+    24 * (64 * 64 + 64) + D * D + D,
+)
+KEY.term("qkv_biases", "the Q, K and V biases", 3 * D)
+KEY.term("output_bias", "one projection's bias", D)

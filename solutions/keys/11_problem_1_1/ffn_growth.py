@@ -1,0 +1,69 @@
+from course_tools.authoring.exercise import Function, case
+
+KEY = Function(
+    "ffn_growth",
+    minutes=6,
+    section="The trap: nearly right",
+    groups={"a wider FFN": 1, "a narrower FFN": 1},
+    hints=[
+        "Try it on part (e). Which of the lesson's slips is its answer nearest to?",
+        "One bug is in each of the last two lines. The smaller one shows best in a tiny layer.",
+        "Ask whether every term of `ffn` is in proportion to `d_ff`, and which total an increase "
+        "is measured against.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    d_model, d_ff = int(rng.integers(3, 9)), int(rng.integers(10, 30))
+    yield case("a tiny layer", "a wider FFN", d_model, d_ff, 3 * d_ff + 1)
+    yield case("a larger layer", "a wider FFN", 8 * d_model, d_ff, int(rng.integers(200, 900)))
+    yield case("no change", "a wider FFN", d_model + 1, d_ff, d_ff)
+    yield case("a tiny layer shrinks", "a narrower FFN", d_model, 2 * d_ff, int(rng.integers(2, 9)))
+
+
+SCALED = {"2 * d_model * new_d_ff + new_d_ff + d_model": "ffn * new_d_ff / d_ff"}
+OVER_NEW = {"(rest + ffn)": "(rest + new_ffn)"}
+
+KEY.mistake(
+    "both_bugs_remain",
+    "Both bugs are still there. Count a tiny layer before and after with your own function, and "
+    "compare.",
+    SCALED | OVER_NEW,
+)
+KEY.mistake(
+    "ffn_in_proportion",
+    "You now divide by the right total. One small bug is left: does all of the FFN grow with "
+    "`d_ff`?",
+    SCALED,
+    section="Why the FFN does not quite double",
+)
+KEY.mistake(
+    "over_new_total",
+    "The new FFN is now right. One bug is left: against which total is an increase measured?",
+    OVER_NEW,
+)
+KEY.mistake(
+    "over_ffn",
+    "You now give the growth of the FFN alone. The statement asks for that of the whole layer.",
+    {"(rest + ffn)": "ffn"},
+)
+KEY.mistake(
+    "hidden_bias_not_grown",
+    "Your new FFN still has the old first bias. That one does grow.",
+    {"new_d_ff + new_d_ff": "new_d_ff + d_ff"},
+    section="Why the FFN does not quite double",
+)
+KEY.mistake(
+    "output_bias_dropped",
+    "Your new FFN has lost its last bias. It stays as it was.",
+    {"new_d_ff + d_model": "new_d_ff"},
+    section="Why the FFN does not quite double",
+)
+
+
+@KEY.also_right
+def _(d_model, d_ff, new_d_ff):
+    unit = 2 * d_model + 1
+    return (new_d_ff - d_ff) * unit / (d_ff * unit + d_model * (4 * d_model + 9)) * 100

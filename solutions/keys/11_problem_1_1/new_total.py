@@ -1,0 +1,78 @@
+from course_tools.authoring.exercise import Value
+
+from ._shared import ATTENTION, FFN, NEW, NEW_FFN, NORMS, OLD, D
+
+KEY = Value(
+    "new_total",
+    minutes=3,
+    section="(e) Before and after",
+    points=1,
+    follows=[
+        "encoder_layer_params(512, 16, 4096)",
+        f"attention_total + {NEW_FFN} + norms_total",
+        f"layer_total + {NEW - OLD}",
+    ],
+    hints=[
+        "Go through (a), (b) and (c), and ask of each whether it changes.",
+        "How wide is each of the 16 heads? Which of the FFN's four arrays have `d_ff` in their "
+        "shape?",
+        "Keep attention and the norms as they were. Count the FFN afresh with 4,096, and do not "
+        "simply double it.",
+    ],
+)
+
+KEY.mistake(
+    "ffn_doubled",
+    "You doubled the whole FFN. One of its four arrays does not depend on `d_ff`.",
+    OLD + FFN,
+    section="Why the FFN does not quite double",
+)
+KEY.mistake(
+    "attention_doubled",
+    "You doubled attention with the heads. How wide is each head now?",
+    NEW + ATTENTION,
+    section="Why heads are free",
+)
+KEY.mistake(
+    "both_doubled",
+    "You doubled both attention and the FFN. How wide is each head now, and does every array of "
+    "the FFN grow?",
+    2 * OLD - NORMS,
+    section="Why heads are free",
+)
+KEY.mistake(
+    "all_doubled",
+    "You doubled the whole layer. Take the parts one at a time.",
+    2 * OLD,
+)
+KEY.mistake(
+    "head_width_kept",
+    "You kept each head 64 wide, so that together they are 1,024. They share out `d_model`, which "
+    "has not changed.",
+    NEW + ATTENTION - D,
+    section="Why heads are free",
+)
+KEY.mistake("ffn_only", "That is the new FFN alone.", NEW_FFN)
+KEY.mistake(
+    "difference",
+    "That is the growth. The question asks for the new total.",
+    NEW - OLD,
+)
+KEY.mistake(
+    "unchanged",
+    "That is the old total. The heads change nothing, but `d_ff` does.",
+    OLD,
+)
+KEY.mistake(
+    "matrices_only",
+    "That is the six matrices, with no biases or norms.",
+    20 * D * D,
+)
+KEY.mistake(
+    "big_model",
+    "You doubled `d_model` too. It stays at 512.",
+    4 * (1024**2 + 1024) + 2 * 1024 * 4096 + 4096 + 5 * 1024,
+)
+KEY.term("norms", "four vectors of 512 (the norms, or attention's biases)", NORMS)
+KEY.term("qkv_biases", "the Q, K and V biases", 3 * D)
+KEY.term("attention", "attention", ATTENTION)

@@ -1,0 +1,92 @@
+import numpy as np
+
+from course_tools.authoring.exercise import Function, case
+from course_tools.authoring.inputs import sizes
+
+KEY = Function(
+    "cache_mask",
+    minutes=5,
+    section="The trap: which corner?",
+    groups={"one new token, or no cache": 1, "several new tokens": 1},
+    twin="course_lib.attention.cache_mask",
+    hints=[
+        "Draw it for 2 new tokens after 3 old ones. What are the new tokens' positions in the "
+        "text?",
+        "The rule is still that a key's position is at most the query's. Only the queries do not "
+        "start at 0.",
+        "Compare a row of all the positions with a column of the new ones. Or slice the last rows "
+        "from the whole causal mask.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    a, b, c, d = sizes(rng, 4, 20, 4)
+    yield case("one new token", "one new token, or no cache", 1, a)
+    yield case("an empty cache", "one new token, or no cache", b, 0)
+    yield case("the very first token", "one new token, or no cache", 1, 0)
+    yield case("2 new after 3 old", "several new tokens", 2, 3)
+    yield case("more old than new", "several new tokens", 3, c)
+    yield case("more new than old", "several new tokens", d, 2)
+
+
+KEY.mistake(
+    "top_left_corner",
+    "Your triangle starts in the top left corner, as if the new tokens were the first of the "
+    "text, so it hides the cache.",
+    {"n_old + np": "np"},
+)
+KEY.mistake(
+    "shifted_by_n_new",
+    "Your triangle is moved along by the number of new tokens. It is the old ones that come "
+    "before them.",
+    {"n_old + np": "n_new + np"},
+)
+KEY.mistake("itself_hidden", "A new token cannot see itself.", {"<=": "<"})
+KEY.mistake("one_ahead", "Each new token also sees the one after it.", {"keys <=": "keys - 1 <="})
+KEY.mistake(
+    "inverted", 'Yours is True on the future. In this course True means "may attend".', {"<=": ">"}
+)
+KEY.mistake(
+    "new_tokens_look_ahead",
+    "The cache is visible, but among the new tokens each sees the later ones and not the earlier.",
+    {"keys <= queries[:, None]": "(keys < n_old) | (keys >= queries[:, None])"},
+)
+KEY.mistake(
+    "nothing_hidden",
+    "Everything is visible. That is right for one new token, but several must not read each "
+    "other's future.",
+    {"keys <=": "0 * keys <="},
+)
+KEY.mistake(
+    "new_columns_first",
+    "Your new tokens' columns come before the cache's. The old ones come first.",
+    {"keys = np.arange(n_old + n_new)": "keys = np.roll(np.arange(n_old + n_new), n_new)"},
+)
+KEY.mistake(
+    "rows_from_n_new",
+    "You skip the first `n_new` rows of the causal mask. It is the old tokens' rows that are not "
+    "needed.",
+    {"n_old + np.arange(n_new)": "keys[n_new:]"},
+)
+KEY.mistake(
+    "whole_square",
+    "That is the whole causal mask. Only the new tokens have rows.",
+    {"n_old + np.arange(n_new)": "keys"},
+)
+KEY.mistake(
+    "new_tokens_only",
+    "Your mask has no columns for the cache.",
+    {"keys = np.arange(n_old + n_new)": "keys = n_old + np.arange(n_new)"},
+)
+KEY.mistake(
+    "not_boolean",
+    "The pattern is right, but it is made of numbers. A mask must have dtype `bool`.",
+    {"return keys <= queries[:, None]": "return 1.0 * (keys <= queries[:, None])"},
+)
+
+
+@KEY.also_right
+def _(n_new, n_old):
+    return np.hstack([np.ones((n_new, n_old)), np.tri(n_new)]) == 1

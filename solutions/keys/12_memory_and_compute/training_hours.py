@@ -1,0 +1,63 @@
+from course_tools.authoring.exercise import Function, case
+
+KEY = Function(
+    "training_hours",
+    minutes=4,
+    section="What d20 and d32 cost",
+    groups={"one GPU": 1, "many GPUs": 1},
+    hints=[
+        "Change one argument at a time. Does the answer move the way that it should?",
+        "Both bugs are in the speed.",
+        "Ask what twice the GPUs, and half the utilisation, should each do to the FLOPs done in a "
+        "second.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    for name, group, n_gpus, utilisation in [
+        ("one GPU, half busy", "one GPU", 1, 0.5),
+        ("one GPU, mostly idle", "one GPU", 1, 0.15),
+        ("8 GPUs at their peak", "many GPUs", 8, 1.0),
+        ("64 GPUs", "many GPUs", 64, 0.4),
+    ]:
+        yield case(
+            name,
+            group,
+            *rng.integers(10**9, 10**10, 2).tolist(),
+            n_gpus,
+            int(rng.integers(100, 999)),
+            utilisation,
+        )
+
+
+ONE_GPU = {"n_gpus * ": ""}
+DIVIDED = {"* utilisation": "/ utilisation"}
+
+KEY.mistake(
+    "both_bugs_remain",
+    "Both bugs are still there. Try twice the GPUs, and then half the utilisation.",
+    ONE_GPU | DIVIDED,
+)
+KEY.mistake(
+    "gpus_ignored",
+    "The utilisation is now right. One bug is left: this is the time that a single GPU would take.",
+    ONE_GPU,
+)
+KEY.mistake(
+    "divided_by_utilisation",
+    "The GPUs now share the work. One bug is left: the idler they are, the sooner they finish.",
+    DIVIDED,
+)
+KEY.mistake(
+    "gpus_slow_it_down",
+    "More GPUs now make the run longer.",
+    {"n_gpus * peak_tflops": "peak_tflops / n_gpus"},
+)
+KEY.mistake(
+    "utilisation_dropped",
+    "The utilisation has gone altogether, so the GPUs run at their peak.",
+    {" * utilisation": ""},
+)
+KEY.also_right({"work / speed / 3600": "work / (speed * 60 * 60)"})

@@ -1,0 +1,71 @@
+from course_tools.authoring.exercise import Function, case
+from course_tools.authoring.inputs import sizes
+
+KEY = Function(
+    "expert_params",
+    minutes=4,
+    section="Counting from a config",
+    groups={"all the experts chosen": 1, "a few chosen": 1},
+    hints=[
+        "Follow one token: what happens to it before any expert is chosen, and then inside one?",
+        "One bug is in the size of an expert, and the other in what a token uses.",
+        "Count a gated MLP's matrices. Then ask how many scores the router must compute to find "
+        "the best two.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    for name, group, n_experts, n_active in [
+        ("4 of 4", "all the experts chosen", 4, 4),
+        ("2 of 8", "a few chosen", 8, 2),
+        ("1 of 5", "a few chosen", 5, 1),
+    ]:
+        yield case(name, group, *sizes(rng, 50, 999, 2), n_experts, n_active)
+
+
+TWO = {"expert = 3": "expert = 2"}
+PART = {"used = d_model * n_experts": "used = d_model * n_active"}
+
+KEY.mistake(
+    "both_bugs_remain",
+    "Both bugs are still there. Hold each line against the lesson's count of Mixtral.",
+    TWO | PART,
+)
+KEY.mistake(
+    "square_gate",
+    "The router is now right. Your expert's third matrix is square, though, and the gate goes up "
+    "just as the first one does.",
+    {"3 * d_model * d_ff": "2 * d_model * d_ff + d_model**2"},
+)
+KEY.mistake(
+    "two_matrices",
+    "The router is now right. One bug is left: both numbers are about a third too small.",
+    TWO,
+)
+KEY.mistake(
+    "part_of_router",
+    "What is stored is now right. One bug is left: how much of the router does a token use?",
+    PART,
+)
+KEY.mistake(
+    "four_matrices",
+    "An expert now has four matrices. A gated MLP goes up twice, and down once.",
+    {"expert = 3": "expert = 4"},
+)
+KEY.mistake(
+    "router_not_used",
+    "A token now uses none of the router. It must pass through it to be sent anywhere.",
+    {"used = d_model * n_experts +": "used ="},
+)
+KEY.mistake(
+    "all_experts_used",
+    "A token now uses every expert.",
+    {"n_active * expert": "n_experts * expert"},
+)
+
+
+@KEY.also_right
+def _(d_model, d_ff, n_experts, n_active):
+    return [d_model * (n_experts + 3 * d_ff * n) for n in (n_experts, n_active)]

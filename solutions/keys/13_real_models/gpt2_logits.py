@@ -1,0 +1,93 @@
+from course_tools.authoring.exercise import Function, case
+
+from ._shared import OURS, tiny
+
+KEY = Function(
+    "gpt2_logits",
+    minutes=7,
+    section="GPT-2 in NumPy",
+    groups={"one block": 2, "several blocks": 1},
+    twin="course_lib.gpt2_numpy.forward",
+    ready_made=OURS,
+    hints=[
+        "There are four steps: embed, blocks, norm, head.",
+        "The embedding has a row for each token. The head needs a column for each.",
+        "Add the ids' rows to the first n rows of positions. Replace the stream by each block's "
+        "result in turn, apply the final norm, and multiply by the transposed embedding.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    for name, group, ids, n_layers, n_heads in [
+        ("one token", "one block", [3], 1, 1),
+        ("three tokens", "one block", [5, 0, 5], 1, 2),
+        ("two blocks, a full context", "several blocks", [2, 6, 1, 1, 4, 0, 3], 2, 2),
+    ]:
+        yield case(name, group, ids, tiny(rng, n_layers), n_heads).within(3e-4)
+
+
+POSITIONS = ' + weights["positions.weight"][: len(ids)]'
+FINAL = 'layer_norm(x, weights["final_norm.weight"], weights["final_norm.bias"])'
+HEAD = 'x @ weights["embedding.weight"].T'
+
+KEY.mistake("no_positions", "The positions are never added.", {POSITIONS: ""})
+KEY.mistake(
+    "positions_by_id",
+    "You look the positions up by the tokens' ids. They depend only on where each token stands.",
+    {"[: len(ids)]": "[ids]"},
+)
+KEY.mistake(
+    "positions_from_1",
+    "Your positions start at 1. The first token stands at 0.",
+    {"[: len(ids)]": "[1 : len(ids) + 1]"},
+)
+KEY.mistake(
+    "no_final_norm",
+    "The final norm is missing. A pre-norm stream has never been normalised.",
+    {FINAL: "x"},
+)
+KEY.mistake("final_norm_bare", "Your final norm has no gain or bias.", {FINAL: "layer_norm(x)"})
+KEY.mistake(
+    "norm_after_every_block",
+    "You apply the final norm after every block. It comes once, after the last.",
+    {f"    x = {FINAL}": f"        x = {FINAL}"},
+)
+KEY.mistake(
+    "first_block_repeated", "You run block 0 every time.", {"weights, layer,": "weights, 0,"}
+)
+KEY.mistake(
+    "last_block_missed", "You stop one block early.", {"range(n_layers)": "range(n_layers - 1)"}
+)
+KEY.mistake("first_block_missed", "You skip block 0.", {"range(n_layers)": "range(1, n_layers)"})
+KEY.mistake(
+    "blocks_have_no_effect",
+    "The blocks have no effect. Each returns a new stream, which must replace the old.",
+    {"x = gpt2_block": "gpt2_block"},
+)
+KEY.mistake(
+    "blocks_not_chained",
+    "Every block reads the embeddings, and only the last one's result is kept. Each should read "
+    "the one before.",
+    {"x = gpt2_block": "last = gpt2_block", "layer_norm(x": "layer_norm(last"},
+)
+KEY.mistake(
+    "extra_skip",
+    "You add each block's input to its output. The block has its skips inside.",
+    {"x = gpt2_block": "x = x + gpt2_block"},
+)
+KEY.mistake(
+    "no_head", "You return the stream. It has yet to become a score for each token.", {HEAD: "x"}
+)
+KEY.mistake(
+    "last_position_only", "You return the last position's logits alone.", {HEAD: f"({HEAD})[-1]"}
+)
+KEY.mistake(
+    "returns_probabilities",
+    "You return probabilities. Logits come before the softmax.",
+    {HEAD: f"(e := np.exp({HEAD})) / e.sum(-1, keepdims=True)"},
+)
+KEY.also_right(
+    {HEAD: '(weights["embedding.weight"] @ x.T).T', "[: len(ids)]": "[np.arange(len(ids))]"}
+)

@@ -1,0 +1,98 @@
+import numpy as np
+
+from course_lib.attention import softmax
+from course_tools.authoring.exercise import Function, case
+
+KEY = Function(
+    "lookback_scores",
+    minutes=6,
+    section="Finding a head",
+    groups={"short distances": 1, "longer distances": 1},
+    hints=[
+        "For one head and `back` = 2, which entries [query, key] do you want?",
+        "They lie on one diagonal below the main one, and there are n - back of them.",
+        "Index the last two axes with the queries from `back` on and with those minus `back`, or "
+        "use `np.diagonal` on those axes. Then average along the last axis.",
+    ],
+)
+
+
+@KEY.cases
+def _(rng):
+    near, far = KEY.groups
+    for name, group, shape, back in [
+        ("the previous token", near, (1, 2, 4, 4), 1),
+        ("the token itself", near, (2, 3, 5, 5), 0),
+        ("all sizes equal", near, (3, 3, 3, 3), 1),
+        ("three places back", far, (2, 3, 6, 6), 3),
+        ("as far as it goes", far, (3, 1, 5, 5), 4),
+    ]:
+        causal = np.tri(shape[-1], dtype=bool)
+        yield case(name, group, softmax(np.where(causal, rng.normal(size=shape), -np.inf)), back)
+
+
+PICKED = "maps[..., queries, queries - back]"
+
+KEY.mistake(
+    "looks_ahead",
+    "You read above the diagonal, where a causal map is all zeros. Rows are queries, and earlier "
+    "keys lie to the left.",
+    {"queries, queries - back": "queries - back, queries"},
+)
+KEY.mistake(
+    "divided_by_n",
+    "You average over all the queries, though the first few have no key that far back.",
+    {".mean(axis=-1)": ".sum(axis=-1) / maps.shape[3]"},
+)
+KEY.mistake("summed", "You add the weights up. The score is their mean.", {".mean(": ".sum("})
+KEY.mistake(
+    "always_previous",
+    "You always look one place back, whatever `back` says.",
+    {"arange(back": "arange(1", "- back": "- 1"},
+)
+KEY.mistake(
+    "previous_from_back",
+    "You take the right queries, but each reads the key just before it, whatever `back` says.",
+    {"- back": "- 1"},
+)
+KEY.mistake(
+    "one_too_far",
+    "You look one place too far back.",
+    {"arange(back": "arange(back + 1", "- back": "- back - 1"},
+)
+KEY.mistake(
+    "first_query_missed",
+    "You leave out the first query that has such a key: the one at position `back`.",
+    {"arange(back": "arange(back + 1"},
+)
+KEY.mistake(
+    "empty_slice",
+    "When `back` is 0 you average nothing, and get NaN. `:-0` is `:0`, an empty slice.",
+    {PICKED: "np.diagonal(maps[..., back:, :-back], 0, 2, 3)"},
+)
+KEY.mistake(
+    "fixed_column",
+    "You read the key at position `back` for every query. It should move along with the query.",
+    {PICKED: "maps[..., queries, back]"},
+)
+KEY.mistake(
+    "every_pair",
+    "You average a whole block of the map. Two slices give every row with every column, and each "
+    "query has just one key.",
+    {f"{PICKED}.mean(axis=-1)": "maps[..., back:, : len(queries)].mean(axis=(-1, -2))"},
+)
+KEY.mistake(
+    "diagonal_of_first_axes",
+    "Your diagonal runs across layers and heads. `np.diagonal` takes the first two axes unless it "
+    "is told otherwise.",
+    {PICKED: "np.diagonal(maps, -back)"},
+)
+KEY.mistake(
+    "one_number", "You average over the heads too. Each should keep its own score.", {"axis=-1": ""}
+)
+KEY.equivalent("The maps are square.", "queries = np.arange(back, maps.shape[2])")
+
+
+@KEY.also_right
+def _(maps, back):
+    return np.trace(maps, -back, 2, 3) / (maps.shape[-1] - back)
