@@ -6,7 +6,6 @@ from typing import NamedTuple
 # Only inline styles survive in an untrusted notebook. Text keeps the theme's colour, and the
 # bar's blue shows on white and on black.
 _BAR = '<span style="display:inline-block;height:0.7em;width:{:.2f}em;background:#3b8fd4"></span>'
-_STYLE = "margin-left:0;font-size:13px;font-variant-numeric:tabular-nums"
 
 
 class Line(NamedTuple):
@@ -14,6 +13,7 @@ class Line(NamedTuple):
     indented: bool = False
     strong: bool = False
     share: float = 0.0  # drawn as a bar
+    is_header: bool = False
 
 
 class Table(NamedTuple):
@@ -35,25 +35,30 @@ class Table(NamedTuple):
         return "\n".join([*filter(None, [self.title]), *lines, *self.notes])
 
     def html(self) -> str:
-        title = f"<p><b>{escape(self.title)}</b></p>" if self.title else ""
-        body = "".join(self._html_line("td", line) for line in self.lines)
+        """The table with its notes, in an element where Jupyter looks for no mathematics."""
+        table = self.html_table("font-variant-numeric:tabular-nums")
         notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
-        return (  # the classes stop Jupyter from reading a pair of dollar signs as mathematics
-            f'<div class="tex2jax_ignore mathjax_ignore">{title}<table style="{_STYLE}">'
-            f"<thead>{self._html_line('th', Line(self.columns))}</thead>"
-            f"<tbody>{body}</tbody></table>{notes}</div>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{notes}</div>'
+
+    def html_table(self, style: str) -> str:
+        title = f"<p><b>{escape(self.title)}</b></p>" if self.title else ""
+        header = self._html_line(Line(self.columns, is_header=True))
+        return (
+            f'{title}<table style="margin-left:0;{style}"><thead>{header}</thead>'
+            f"<tbody>{''.join(map(self._html_line, self.lines))}</tbody></table>"
         )
 
     def _is_text(self, column: int) -> bool:
         return column < self.n_text_columns or column in self.text_columns
 
-    def _html_line(self, tag: str, line: Line) -> str:
-        cells = []
+    def _html_line(self, line: Line) -> str:
+        tag, cells = "th" if line.is_header else "td", []
         for i, cell in enumerate(line.cells):
             style = f"text-align:{'left' if self._is_text(i) else 'right'}"
             style += ";padding-left:2em" if line.indented and i == 0 else ""
             style += ";font-weight:bold" if line.strong else ""
-            text = escape(cell).replace("$", "<span>$</span>")  # for viewers without those classes
+            # A dollar sign in its own element cannot pair with another to start mathematics.
+            text = escape(cell).replace("$", "<span>$</span>")
             cells.append(f'<{tag} style="{style}">{text}</{tag}>')
         if any(other.share for other in self.lines):
             bar = _BAR.format(8 * line.share) if line.share else ""

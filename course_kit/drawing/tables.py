@@ -28,7 +28,7 @@ class NotebookTable:
             if not all(_STARTS_AS_NUMBER.match(row[index]) for row in self.rows)
         )
         lines = [
-            Line(tuple(map(show, row)), strong=self.total and place == len(self.rows))
+            Line(tuple(map(show, row)), is_header=self.total and place == len(self.rows))
             for place, row in enumerate(self.rows, start=1)
         ]
         return Table(show(self.title), tuple(map(show, self.header)), 0, lines, (), text_columns)
@@ -37,7 +37,7 @@ class NotebookTable:
         return self._laid_out(str).text()
 
     def _repr_html_(self) -> str:
-        return self._laid_out(printable).html()
+        return self._laid_out(printable).html_table("font-size:13px")
 
 
 def _cell(value: object, fmt: str) -> str:
