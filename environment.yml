@@ -6,8 +6,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - boltons>=24.0
-  - chardet>=7.4
+  - boltons>=26.2
   - filelock>=3.16
   - filetype>=1.2
   - huggingface_hub>=0.34
@@ -29,7 +28,7 @@ dependencies:
   - nbclient>=0.10
   - nbformat>=5.10
   - numpy>=2.0
-  - pathvalidate>=3.2
+  - pathvalidate>=3.3
   - pillow>=10.1
   - platformdirs>=4.0
   - pooch>=1.8
@@ -48,5 +47,7 @@ dependencies:
   - pytest-xdist>=3.6
   - pip
   - pip:
+      # Earlier versions misread short western texts, and conda-forge has no later one.
+      - chardet>=7.7
       # The course itself, and the remaining test tools.
       - --editable .[test]

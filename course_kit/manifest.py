@@ -1,8 +1,9 @@
 """Reads `notebooks/course.toml`, the one list of lessons and routes."""
 
+import re
 import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -43,9 +44,13 @@ class Manifest(msgspec.Struct, forbid_unknown_fields=True):
 def read_manifest(root: Path | None = None) -> Manifest:
     try:
         text = ((root or content_root()) / MANIFEST).read_text(encoding="utf-8-sig")
-        manifest = msgspec.convert(tomllib.loads(text), Manifest)
+        data = tomllib.loads(text)
+        manifest = msgspec.convert(data, Manifest)
+    except UnicodeDecodeError:
+        raise CourseError(f"{MANIFEST} is not UTF-8; save it as that.") from None
     except (OSError, ValueError, msgspec.ValidationError) as error:
-        raise CourseError(f"{MANIFEST} cannot be read: {error}.") from None
+        cause = re.sub(r"\$\.lessons\[(\d+)\]", lambda it: _name(data, int(it[1])), str(error))
+        raise CourseError(f"{MANIFEST} cannot be read: {cause}.") from None
     numbers = [lesson.number for lesson in manifest.lessons]
     if numbers != sorted(set(numbers)):
         raise CourseError(f"{MANIFEST} must list each number once, in order: {', '.join(numbers)}.")
@@ -53,3 +58,8 @@ def read_manifest(root: Path | None = None) -> Manifest:
         if unknown := set(lesson.routes) - set(manifest.routes):
             raise CourseError(f"In {MANIFEST}, {lesson.name} has no such route: {min(unknown)!r}.")
     return manifest
+
+
+def _name(data: dict[str, Any], index: int) -> str:
+    entry = data["lessons"][index]
+    return str(entry.get("name", "a lesson") if isinstance(entry, dict) else entry)

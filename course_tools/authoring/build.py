@@ -7,6 +7,7 @@ from pathlib import Path
 from course_kit.files import write_atomically
 from course_kit.manifest import MANIFEST
 from course_lib.errors import CourseError
+from course_tools.authoring.doubts import doubts
 from course_tools.authoring.keys import stale_checks, write_checks
 from course_tools.authoring.listings import outdated_pages
 from course_tools.authoring.notebooks import Draft, lesson_draft, sheet_drafts
@@ -51,15 +52,17 @@ def build(root: Path, names: Sequence[str], report: Callable[[str], None]) -> li
         try:
             if source.is_sheet:
                 write_checks(source.path.stem)
-                report(f"the checks of {source.path.stem}")
+                report(f"Built the checks of {source.path.stem}")
+                for doubt in doubts(source.path.stem):
+                    report(f"Warning: {doubt}")
             for draft in source.drafts():
                 draft.build()
-                report(draft.path.relative_to(root).as_posix())
+                report(f"Built {draft.path.relative_to(root).as_posix()}")
         except CourseError as error:
             failures.append(str(error))
     for name, text in outdated_pages(root).items():
         write_atomically(root / name, text.encode())
-        report(f"the list of lessons in {name}")
+        report(f"Built the list of lessons in {name}")
     return failures
 
 

@@ -148,19 +148,19 @@ class Function(Exercise):
         self.terms.append(TermSpec(id, label, amount))
 
     def wrong_sources(self) -> dict[str, str]:
-        return {mistake.id: self.source_of(mistake.made_by) for mistake in self.mistakes}
+        return {m.id: self.source_of(m.made_by, f"The mistake {m.id!r}") for m in self.mistakes}
 
     def right_sources(self) -> list[str]:
         return [self.source_of(alternative) for alternative in self.alternatives]
 
-    def source_of(self, made_by: Any) -> str:
+    def source_of(self, made_by: Any, what: str = "A right alternative") -> str:
         """The cell that these edits to the solution, or this definition, stand for."""
         if not isinstance(made_by, dict):
             return _renamed(made_by, self.name)
         source = self.solution
         for old, new in made_by.items():
             if old not in source:
-                raise CourseError(f"A mistake of {self.name} edits {old!r}, which is not there.")
+                raise CourseError(f"{what} of {self.name} edits {old!r}, which is not there.")
             source = source.replace(old, new)
         try:
             ast.parse(source)

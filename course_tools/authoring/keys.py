@@ -16,11 +16,13 @@ from course_kit.checking.data.plain import pack, unpack
 from course_kit.checking.judging.trial import trials_of
 from course_kit.checking.probing.cases import run_cases
 from course_kit.checking.probing.scope import unused_parameters
+from course_kit.checking.store import load_sheets
 from course_lib.errors import CourseError
 from course_tools.authoring import stored_checks
 from course_tools.authoring.exercise import CaseSpec, Exercise, Function, Value, Written
 from course_tools.authoring.sheets import SheetSource, guide_of, load_source
 from course_tools.authoring.slips import authors_errors, check_cases
+from course_tools.catalogue import Files
 
 PUBLIC_SEED = 0
 
@@ -166,7 +168,18 @@ def _compact(thing: Any) -> Any:
 
 def write_checks(sheet: str) -> None:
     """Bring the sheet's public checks up to date."""
+    others = [
+        each
+        for each in load_sheets()
+        if each.name != sheet and Files(each.name).sheet_source.is_file()
+    ]
     for exercise in load_exercises(sheet):
+        for other in others:
+            if exercise.name in other.exercises:
+                raise CourseError(
+                    f"{other.name} already has an exercise called {exercise.name}; "
+                    f"give the one in {sheet} another name."
+                )
         if isinstance(exercise, Function) and exercise.twin:
             with authors_errors(f"the twin of {exercise.name}"):
                 resolve_name(exercise.twin)

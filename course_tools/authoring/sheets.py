@@ -130,8 +130,12 @@ def load_source(name: str) -> SheetSource:
     with authors_errors(f"a starter of {name}"):
         exercises = [_attach(name, cells, at, specs) for at in starters]
     if specs:
-        raise CourseError(f"{name} has a key for {', '.join(specs)}, with no starter cell.")
+        raise CourseError(f"{name} has a key for {', '.join(specs)}, with no {_cell('starter')}.")
     return SheetSource(name, graded, cells, exercises)
+
+
+def _cell(tag: str) -> str:
+    return f'{tag} cell (`# %% tags=["{tag}"]`, with straight quotes)'
 
 
 def _source_cell(cell: Any) -> SourceCell:
@@ -150,9 +154,11 @@ def _attach(sheet: str, cells: list[SourceCell], at: int, specs: dict[str, Exerc
     if not name:
         raise CourseError(f"In {sheet}, a starter does not end by defining its exercise's name.")
     if name not in specs:
-        raise CourseError(f"In {sheet}, the starter of {name!r} has no key, or is there twice.")
+        if any(cell.exercise and cell.exercise.name == name for cell in cells):
+            raise CourseError(f"In {sheet}, {name} has two starters.")
+        raise CourseError(f"{name} has no key; write solutions/keys/{sheet}/{name}.py.")
     if not any(cell.is_code and cell.tag == "solution" for cell in cells[at + 1 : at + 2]):
-        raise CourseError(f"In {sheet}, a solution cell must follow the starter of {name}.")
+        raise CourseError(f"In {sheet}, a {_cell('solution')} must follow the starter of {name}.")
     headings = [n for n in range(at) if not cells[n].is_code and cells[n].text.startswith("## ")]
     if not headings or cells[headings[-1]].exercise:
         raise CourseError(f"In {sheet}, {name} needs a statement that starts with a ## heading.")

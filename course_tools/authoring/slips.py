@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import get_args
 
+from course_kit.checking.data.keys import Reading
 from course_kit.checking.wording import in_code
 from course_lib.errors import CourseError
 from course_tools.authoring.exercise import CaseSpec, Exercise, Function, Module, Value
@@ -38,7 +40,11 @@ def _cause(error: Exception) -> str:
     if isinstance(error, CourseError):
         return str(error)
     if isinstance(error, SyntaxError):
+        if "unicode error" in error.msg:
+            return "the file is not UTF-8; save it as that"
         return f"this is not valid Python ({error.msg})"
+    if isinstance(error, ModuleNotFoundError) and (error.name or "").startswith("keys_"):
+        return f"there is no {(error.name or '').partition('.')[2]}.py beside this key"
     if missing := re.match(r"([\w.]+?)(?:\.__init__)?\(\) missing .*?: (.+)", str(error)):
         return f"`{missing[1]}` also needs {missing[2].replace(chr(39), '`')}"
     return f"{type(error).__name__}: {error}"
@@ -57,6 +63,12 @@ def check_key(exercise: Exercise) -> None:
             raise CourseError(
                 f"The mistake {mistake.id!r} of {name} needs edits to the solution, or a "
                 "definition to decorate."
+            )
+        if isinstance(exercise, Function) and not (
+            isinstance(mistake.made_by, dict) or callable(mistake.made_by)
+        ):
+            raise CourseError(
+                f"The edits of the mistake {mistake.id!r} of {name} must be a dict: {{old: new}}."
             )
         if isinstance(exercise, Value) and mistake.part not in exercise.groups:
             raise CourseError(
@@ -79,5 +91,10 @@ def check_cases(exercise: Function, cases: list[CaseSpec]) -> None:
             )
         if isinstance(exercise, Module) and case.build is None:
             raise CourseError(f"The case {case.name!r} of {name} needs `.on(...)` to build it.")
+        if case.read not in get_args(Reading):
+            raise CourseError(
+                f"The case {case.name!r} of {name} reads {case.read!r}. "
+                f"The choices are {in_code(list(get_args(Reading)))}."
+            )
     for group in exercise.groups.keys() - {case.group for case in cases}:
         raise CourseError(f"The group {group!r} of {name} has no case.")

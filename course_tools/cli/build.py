@@ -28,7 +28,7 @@ def command(
         if problems := stale(content_root(), names or []):
             raise CourseError("\n".join([*problems, "`course build` rebuilds what is stale."]))
         print("Everything is up to date.")
-    elif failures := build(content_root(), names or [], lambda it: print("Built", it, flush=True)):
+    elif failures := build(content_root(), names or [], lambda it: print(it, flush=True)):
         raise CourseError("\n\n".join(failures))
 
 

@@ -21,7 +21,7 @@ def new(
         print("Made", path.relative_to(root).as_posix())
     print(f"Added it to {MANIFEST}", flush=True)
     welcome = read_manifest(root).lessons[0].name  # it lists the lessons
-    if failures := build(root, [name, welcome], lambda it: print("Built", it, flush=True)):
+    if failures := build(root, [name, welcome], lambda it: print(it, flush=True)):
         raise CourseError("\n\n".join(failures))
     print(f"Now replace the example with your own, and run: course build {name[:2]} {welcome[:2]}")
 

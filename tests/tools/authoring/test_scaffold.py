@@ -5,8 +5,8 @@ import pytest
 from course_kit.manifest import MANIFEST, read_manifest
 from course_lib.errors import CourseError
 from course_tools import catalogue
-from course_tools.authoring import sheets
-from course_tools.authoring.keys import compile_keys
+from course_tools.authoring import doubts, sheets
+from course_tools.authoring.keys import compile_keys, write_checks
 from course_tools.authoring.scaffold import scaffold
 from course_tools.bootstrap import ROOT
 from course_tools.distribution.workspace import files_under
@@ -20,7 +20,7 @@ SOURCE = f"solutions/src/{NAME}.py"
 @pytest.mark.slow
 def test_a_new_lesson_is_built_listed_and_passes_the_courses_own_tests(course_copy, monkeypatch):
     done = run_course(course_copy, "new", NAME, cwd=course_copy)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "Warning" not in done.stdout, done.stdout + done.stderr
     for page in ("README.md", "notebooks/00_welcome.ipynb"):
         assert f"{NAME}.ipynb" in (course_copy / page).read_text(encoding="utf-8")
     monkeypatch.setenv("SHEET", "97")
@@ -45,6 +45,7 @@ def small(tmp_path, monkeypatch):
     (tmp_path / MANIFEST).write_bytes((ROOT / MANIFEST).read_bytes())
     scaffold(NAME, tmp_path)
     monkeypatch.setattr(sheets, "Files", lambda name: catalogue.Files(name, tmp_path))
+    monkeypatch.setattr(doubts, "Files", sheets.Files)
     yield tmp_path
     sheets.load_source.cache_clear()
 
@@ -120,11 +121,18 @@ SLIPS = {
         "'no_root' of made_up_function needs edits",
     ),
     "a repeated id": (FUNCTION, '"one_length"', '"no_root"', "more than one mistake called"),
+    "edits as a set": (FUNCTION, '{"np.sqrt": ""}', '{"np.sqrt", ""}', "must be a dict"),
+    "an unknown reading": (FUNCTION, "size=4))", 'size=4)).on(read="gradient")', "`gradients`"),
+    "no shared file": (NUMBER, "\nKEY =", "from ._shared import x\nKEY =", "no _shared.py beside"),
+    "a misspelt tag": (SOURCE, '["starter"]', '["startr"]', 'tags=["starter"]'),
+    "curly quotes": (SOURCE, '["solution"]', "[“solution”]", "straight quotes"),
+    "a renamed starter": (SOURCE, "made_up_number = None", "size = None", "97_made_up/size.py"),
+    "two starters": (SOURCE, "made_up_choice = None", "made_up_number = None", "two starters"),
     "an edit of absent text": (
         FUNCTION,
         '{"np.sqrt": ""}',
         '{"np.exp": ""}',
-        "'np.exp', which is not there",
+        "'no_root' of made_up_function edits 'np.exp'",
     ),
     "a solution that raises": (
         SOURCE,
@@ -138,12 +146,64 @@ SLIPS = {
 }
 
 
+def edit(root, file, old, new):
+    text = (root / file).read_text(encoding="utf-8")
+    assert old in text
+    (root / file).write_text(text.replace(old, new, 1), encoding="utf-8")
+
+
 @pytest.mark.parametrize("slip", SLIPS)
 def test_an_authors_slip_gets_one_sentence(small, slip):
-    file, old, new, said = SLIPS[slip]
-    text = (small / file).read_text(encoding="utf-8")
-    assert old in text
-    (small / file).write_text(text.replace(old, new, 1), encoding="utf-8")
+    *change, said = SLIPS[slip]
+    edit(small, *change)
     with pytest.raises(CourseError) as error:
         compile_keys(NAME, 0)
     assert said in str(error.value) and "\n" not in str(error.value)
+
+
+def test_a_key_that_is_not_utf_8_is_named(small):
+    edit(small, NUMBER, "How did", "Café: how did")
+    (small / NUMBER).write_bytes((small / NUMBER).read_text("utf-8").encode("cp1252"))
+    with pytest.raises(CourseError, match=r"made_up_number\.py.*not UTF-8"):
+        compile_keys(NAME, 0)
+
+
+def test_another_sheets_exercise_name_is_refused(small):
+    for file in (small / SOURCE, small / NUMBER):
+        file.write_text(file.read_text("utf-8").replace("made_up_number", "softmax"), "utf-8")
+    (small / NUMBER).rename((small / NUMBER).with_stem("softmax"))
+    with pytest.raises(CourseError, match="01_attention_basics already has an exercise called"):
+        write_checks(NAME)
+
+
+DOUBTS = {
+    "no return": (SOURCE, "return x / np", "x / np", "the solution returns nothing"),
+    "other parameters": (SOURCE, "_function(x):", "_function(x, axis):", "starter's parameters"),
+    "the answer in the starter": (SOURCE, "_number = None", "_number = 7", "already earns"),
+    "a float": (SOURCE, "_number = 7", "_number = 7.1", "needs a `tolerance`"),
+    "an unknown heading": (NUMBER, '"Lengths"', '"Length"', "no heading 'Length'"),
+    "a right mistake": (NUMBER, ", 49)", ", 7)", "makes it passes"),
+    "a typo in an edit": (FUNCTION, '{"np.sqrt": ""}', '{"np.sqrt": "np.sqr"}', "'no_root' is not"),
+    "a wrong alternative": (FUNCTION, "np.linalg.norm(", "np.sum(", "should be right is told"),
+    "unseeded cases": (
+        FUNCTION,
+        "rng.normal(size=4)",
+        "type(rng)(type(rng.bit_generator)()).random(4)",
+        "from run to run",
+    ),
+    "a starter that raises": (SOURCE, "_number = None", "_number = todo", "cannot be run"),
+    "a bad expression": (NUMBER, "points=1,", 'points=1, follows=["nothing"],', "`follows`"),
+}
+
+
+@pytest.mark.parametrize("slip", DOUBTS)
+def test_what_builds_but_looks_unintended_gets_a_warning(small, slip):
+    *change, said = DOUBTS[slip]
+    edit(small, *change)
+    assert said in " ".join(doubts.doubts(NAME))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sheet", catalogue.sheet_names())
+def test_the_courses_own_sheets_get_no_warning(sheet):
+    assert list(doubts.doubts(sheet)) == []

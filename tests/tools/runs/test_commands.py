@@ -195,7 +195,7 @@ def test_an_assumed_encoding_is_said_and_the_flag_overrules_it(story, tmp_path, 
     assert "assumed to be cp1252" in said and "--encoding" in said
     flags = ["--out", tmp_path / "b", "--steps", 1, "--encoding", "cp1251"]
     _, said = run(train, capsys, "--text", story, *flags)
-    assert "assumed" not in said and "(cp1251)" in said
+    assert "assumed to be" not in said and "(cp1251)" in said
 
 
 @pytest.mark.parametrize(
