@@ -2,4 +2,7 @@
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# Not `attach_stub`: the parser that it imports would slow the start of `course count`.
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__, submod_attrs={"checking.notebook": ["check", "hint"]}
+)

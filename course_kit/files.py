@@ -8,9 +8,12 @@ import codecs
 import json
 import os
 from contextlib import suppress
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from course_lib.errors import CourseError
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 WESTERN = "cp1252"  # what Windows and Excel write in English and most of western Europe
 
@@ -89,7 +92,7 @@ def document_kind(data: bytes) -> str:
     return next((kind for kind, known in _KINDS.items() if extension in known.split()), "")
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: "Path", data: bytes) -> None:
     """Write a file so that a reader finds the old one or the new one, and never half of either."""
     from boltons.fileutils import atomic_save
 
