@@ -33,7 +33,9 @@ dependencies:
   - platformdirs>=4.0
   - pooch>=1.8
   - psutil>=6.0
+  - python-calamine>=0.4
   - pytorch-cpu>=2.9
+  - pyyaml>=6.0
   - rich>=13.7
   - safetensors>=0.5
   - tokenizers>=0.21

@@ -92,6 +92,14 @@ def document_kind(data: bytes) -> str:
     return next((kind for kind, known in _KINDS.items() if extension in known.split()), "")
 
 
+def picture_type(data: bytes) -> str:
+    """The media type of a picture that a browser shows without running anything; or nothing."""
+    import filetype
+
+    found = filetype.guess_mime(data) if data else None
+    return found if found in ("image/png", "image/jpeg", "image/gif", "image/webp") else ""
+
+
 def write_atomically(path: "Path", data: bytes) -> None:
     """Write a file so that a reader finds the old one or the new one, and never half of either."""
     from boltons.fileutils import atomic_save

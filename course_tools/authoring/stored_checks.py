@@ -42,12 +42,13 @@ def _outdated(sheet: Sheet, keys: list[Key]) -> dict[Path, Key | Sheet | None]:
 
 def _holds(path: Path, data: Any) -> bool:
     try:
-        return _equivalent(read(path, type(data)), data)
+        return equivalent(read(path, type(data)), data)
     except CourseError:
         return False
 
 
-def _equivalent(stored: Any, fresh: Any) -> bool:
+def equivalent(stored: Any, fresh: Any) -> bool:
+    """Equal but for rounding, which differs between machines."""
     if isinstance(stored, Array) and isinstance(fresh, Array):
         if stored.shape:
             return same(stored.numpy(), fresh.numpy(), 1e-4)
@@ -56,9 +57,9 @@ def _equivalent(stored: Any, fresh: Any) -> bool:
         # Whole, since a gradient that is zero on paper is other noise on each machine.
         return same(unpack(stored), unpack(fresh), 1e-4)
     if isinstance(fresh, msgspec.Struct):
-        return type(stored) is type(fresh) and _equivalent(astuple(stored), astuple(fresh))
+        return type(stored) is type(fresh) and equivalent(astuple(stored), astuple(fresh))
     if isinstance(stored, dict) and isinstance(fresh, dict):
-        return _equivalent(list(stored.items()), list(fresh.items()))
+        return equivalent(list(stored.items()), list(fresh.items()))
     if isinstance(stored, list | tuple) and isinstance(fresh, list | tuple):
-        return len(stored) == len(fresh) and all(map(_equivalent, stored, fresh))
+        return len(stored) == len(fresh) and all(map(equivalent, stored, fresh))
     return bool(stored == fresh)

@@ -22,6 +22,8 @@ COMMANDS = {
 
 def main() -> None:
     """Hand the arguments to `main(arguments)` of the command's module."""
+    if sys.getfilesystemencoding() != "utf-8":  # as under LC_ALL=C, where José names no file
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     name, *arguments = sys.argv[1:] or ["--help"]
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a name in any script must print on any console

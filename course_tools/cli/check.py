@@ -65,6 +65,8 @@ def _feedback(checked: Checked) -> str:
     parts = [f"{checked.sheet.title} ({checked.path})"]
     for result in checked.results:
         parts.append(_wrap(f"{as_text(result)}\n{checked.notes.get(result.name, '')}".strip()))
+    if checked.beside:
+        parts.append(f"This notebook uses {', '.join(checked.beside)}: hand that in with it.")
     written = any(key.probe.kind == "written" for key in checked.keys)
     aside = ", not counting written answers, which an instructor marks" if written else ""
     return "\n\n".join([*parts, f"Total: {_points([checked])} points{aside}."])

@@ -32,7 +32,10 @@ def grade(
     ] = None,
     worksheet: Annotated[
         list[str] | None,
-        typer.Option(help="Grade only this one, such as 03; may be repeated. 'any' undoes it."),
+        typer.Option(
+            help="One that is due, such as 03; may be repeated. By default, and with 'any', "
+            "those that most of the class handed in."
+        ),
     ] = None,
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Notebooks at a time; by default, one a core.")
@@ -44,15 +47,39 @@ def grade(
         ),
     ] = None,
     gradebook: Annotated[
-        Path | None, typer.Option(help="Your Canvas or Moodle sheet, to fill in as upload.csv.")
+        Path | None,
+        typer.Option(
+            help="Your LMS's gradebook, to check names against and fill in as upload.csv."
+        ),
     ] = None,
     column: Annotated[str | None, typer.Option(help="The gradebook's column to fill.")] = None,
     scale: Annotated[bool, typer.Option(help="Scale to the gradebook's points possible.")] = True,
+    points_possible: Annotated[
+        float | None, typer.Option(min=0.01, help="Where the gradebook does not say.")
+    ] = None,
+    pattern: Annotated[
+        str | None,
+        typer.Option(help="How files are named, such as {student}_{attempt}_{file}; or 'none'."),
+    ] = None,
+    groups: Annotated[
+        Path | None, typer.Option(help="A sheet of students and their groups; or 'none'.")
+    ] = None,
+    drop: Annotated[
+        list[str] | None,
+        typer.Option(metavar="EXERCISE", help="Take this out for everybody. 'none' undoes it."),
+    ] = None,
+    use: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CODE", help="Of several versions, count this one; see report.html."),
+    ] = None,
+    update: Annotated[
+        bool, typer.Option("--update", help="Grade by worksheets that have changed since.")
+    ] = False,
     semicolons: Annotated[
         bool, typer.Option("--semicolons", help="For an Excel that writes decimal commas.")
     ] = False,
     encoding: Annotated[
-        str | None, typer.Option(help="Of marks.csv and the gradebook, if they are not UTF-8.")
+        str | None, typer.Option(help="Of the marks and the gradebook, if they are not UTF-8.")
     ] = None,
     forget: Annotated[
         list[str] | None, typer.Option(help="Drop this student of an earlier download.")
@@ -80,7 +107,7 @@ def grade(
     ] = None,
     max_zip_depth: Annotated[int | None, _limit("Zips inside zips.", FILES.zip_depth)] = None,
 ) -> None:
-    """Grade a class as Canvas, Moodle, Blackboard, nbgrader or a plain folder lays it out."""
+    """Grade a class from an LMS, Gradescope, GitHub Classroom, nbgrader or a plain folder."""
     limits = {
         "seconds": max_seconds,
         "memory_mb": max_memory_mb,
@@ -104,6 +131,12 @@ def grade(
         forget=forget or (),
         fresh=fresh,
         encoding=encoding,
+        points_possible=points_possible,
+        pattern=pattern,
+        groups=groups,
+        drop=drop or (),
+        use=use or (),
+        update=update,
     )
     if gaps := unconfined():
         print(gaps, file=sys.stderr)
@@ -113,12 +146,15 @@ def grade(
         print("\nInterrupted. The same command goes on from here.", file=sys.stderr)
         raise typer.Exit(130) from None
     for line in _summary(finished, out):
-        # A file's name must not be able to steer the terminal.
-        print("".join(c if c >= " " and not "\x7f" <= c <= "\x9f" else "?" for c in line))
+        print(_printable(line))
     if finished.problems:
-        left_out = "these marks, and upload.csv," if gradebook else "these marks"
-        advice = f"Everything but {left_out} is written. Correct marks.csv and grade again."
-        raise CourseError("\n".join(["", *finished.problems, advice]))
+        advice = "upload.csv was not written. " * bool(gradebook) + "Correct this, and grade again."
+        raise CourseError("\n".join(["", *map(_printable, finished.problems), advice]))
+
+
+def _printable(line: str) -> str:
+    """A file's name must not be able to steer the terminal."""
+    return "".join(c if c >= " " and not "\x7f" <= c <= "\x9f" else "?" for c in line)
 
 
 def _cores() -> int:
@@ -131,7 +167,7 @@ def _summary(finished: Summary, out: Path) -> list[str]:
     lines = [f"Scored {overview.scored:,} of {counted(len(results.students), 'student')}"]
     if overview.scored:
         lines[0] += f": median {number(overview.median)} of {number(overview.out_of)}"
-    lines[0] += "."
+    lines = [*filter(None, [finished.found]), f"{lines[0]}."]
     sizes = {
         sheet.name: sum(sheet.name in student.files for student in results.students)
         for sheet in results.worksheets
@@ -139,8 +175,6 @@ def _summary(finished: Summary, out: Path) -> list[str]:
     lines += [f"  {name}: {counted(size, 'notebook')}" for name, size in sizes.items()]
     if reused := sum(sizes.values()) - finished.newly_graded:
         lines.append(f"  {reused:,} unchanged since the last run, and not run again")
-    if len(sizes) > 1 and 4 * min(sizes.values()) < max(sizes.values()):
-        lines.append("Every worksheet here counts in max; --worksheet leaves out a stray one.")
     if overview.mistakes:
         lines += ["", "Most common mistakes:"]
         lines += [
@@ -157,6 +191,7 @@ def _summary(finished: Summary, out: Path) -> list[str]:
         "report.html": "start here",
         "grades.csv": "a row for each student",
         "feedback": "a page for each student",
+        "feedback.zip": "the same, for the LMS",
         "written.html": f"{counted(overview.unmarked, 'written answer')} to mark",
         "marks.csv": "for your points, comments and overrides",
     } | ({"upload.csv": "for the LMS"} if finished.upload else {})

@@ -1,38 +1,45 @@
 """One run of `course grade`: read the download, grade what is new, and write the folder."""
 
-import hashlib
+import difflib
 import secrets
-import sys
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-from pathvalidate import sanitize_filename
 
-import course_kit
-import course_lib
-from course_kit.files import assumed_encoding, codec_name, guess_encoding, is_assumed
+from course_kit.files import codec_name
 from course_lib.errors import CourseError
-from course_tools import sandbox
-from course_tools.authoring.keys import compile_keys
 from course_tools.catalogue import find, graded_sheets
-from course_tools.grading.folder import Class, GradeFolder, LastRun
+from course_tools.grading import migration
+from course_tools.grading.assignment import Assignment, Turnout
+from course_tools.grading.folder import GradeFolder
+from course_tools.grading.intake import versions
 from course_tools.grading.intake.archives import open_download
+from course_tools.grading.intake.attempts import merge
+from course_tools.grading.intake.identities import look_alikes
 from course_tools.grading.intake.layouts import assign
-from course_tools.grading.intake.submissions import Choice, Course, choose, merge, read_submission
-from course_tools.grading.lms.gradebook import fill, read_gradebook
-from course_tools.grading.marks.reconcile import apply_marks, read_marks
+from course_tools.grading.intake.owners import LAYOUTS, Clues, Flag
+from course_tools.grading.intake.pattern import compile_pattern
+from course_tools.grading.intake.roster import Match, match_class
+from course_tools.grading.intake.submissions import Course, Reader
+from course_tools.grading.lms.feedback_zip import feedback_zip
+from course_tools.grading.lms.gradebook import read_gradebook, read_groups
+from course_tools.grading.lms.upload import fill, points_possible
+from course_tools.grading.marks.log import open_log
+from course_tools.grading.marks.marking import Marking
 from course_tools.grading.marks.scores import add_up, grades_table
-from course_tools.grading.records import FORMAT, Exercise, Results, Student, Worksheet
-from course_tools.grading.reports import pages
+from course_tools.grading.records import FORMAT, Results
+from course_tools.grading.reports.pages import write_pages
+from course_tools.grading.running import Grades, progress
+from course_tools.grading.state import Class
+from course_tools.grading.students import name_pages, student_record
 from course_tools.grading.wording import counted, listed
-from course_tools.sandbox.coordinator.pool import grade_work
-from course_tools.sandbox.work import Graded, Work
 
-Item = TypeVar("Item")
 Settings = TypeVar("Settings", bound=msgspec.Struct)
+NONE = "none"  # given to an option that the folder keeps, it undoes that option
 
 
 @dataclass
@@ -44,242 +51,247 @@ class Options:
     gradebook: Path | None = None
     column: str | None = None
     scale: bool = True
+    points_possible: float | None = None
     semicolons: bool = False
     forget: Sequence[str] = ()
     fresh: bool = False
     encoding: str | None = None  # of spreadsheets that are not Unicode
+    pattern: str | None = None
+    groups: Path | None = None
+    drop: Sequence[str] = ()
+    use: Sequence[str] = ()
+    update: bool = False
 
 
 @dataclass
 class Summary:
     results: Results
-    newly_graded: int
-    notices: list[str]
-    problems: list[str]  # in marks.csv
-    upload: list[str]  # what became of the gradebook
+    found: str = ""  # the download's layout and size
+    newly_graded: int = 0
+    notices: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # in the marks, or with the gradebook
+    upload: list[str] = field(default_factory=list)  # what became of the gradebook
 
 
 def grade_class(path: Path | None, out: Path, options: Options) -> Summary:
     """Grade the download at `path` into `out`. With no path, only the marks are read again."""
-    course: Course = {sheet.name: (sheet, []) for sheet in graded_sheets()}
-    wanted = find([word for word in options.worksheets if word != "any"], list(course))
-    _check_paths(path, out, options)
+    _check_options(path, out, options)
     encoding = options.encoding and codec_name(options.encoding)
-    book = (
-        read_gradebook(options.gradebook, options.column, encoding) if options.gradebook else None
-    )
+    book = options.gradebook and read_gradebook(options.gradebook, options.column, encoding)
+    possible = points_possible(book, options.points_possible, options.scale) if book else None
     folder = GradeFolder(out)
-    notices: list[str] = []
-    with folder.locked():
-        last = folder.last_run()
-        # Unreadable marks stop the run before its long part.
-        read_marks(folder.read_marks(), encoding=encoding)
-        state = _recall(folder, last, options, notices)
-        if options.worksheets:
-            state.worksheets = wanted
-        if path:
-            _read_download(path, out, state, course, notices)
-        _forget(state, options.forget)
-        choices = [choose(submission, state.worksheets) for submission in state.submissions]
-        names = sorted({*state.worksheets, *(name for each in choices for name in each.files)})
-        if missing := [name for name in names if name not in course]:
-            raise CourseError(f"This copy of the course has no worksheet {listed(missing)}.")
-        folder.save_class(state)
+    with folder.locked(), open_log(out / "marks.sqlite") as log:
+        last = folder.last_results()
+        run = _Run(folder, last, options)
+        said, state = run.summary.notices, run.state
+        marking = Marking(folder, log, encoding, said)
+        marking.begin(last)
+        if book:
+            state.roster = book.roster()
+        if options.groups:
+            is_undone = str(options.groups) == NONE
+            state.groups = None if is_undone else read_groups(options.groups, encoding)
+        renamed = run.read_download(path) if path else {}
+        run.settle_assignment({mark.exercise for mark in log.marks()})
+        for old, new in renamed.items():
+            marking.rename(old, new)
+        folder.save(state, run.assignment)
 
-        sheets = {name: (course[name][0], compile_keys(name, state.seed)) for name in names}
-        private = [out, *([path] if path else [])]
-        graded, newly_graded = _grade(folder, state, choices, sheets, options, private)
-        results = _gather(state, sheets, choices, graded)
-        problems = _mark(folder, results, last, state.delimiter, encoding, notices)
+        results, matches = run.grade(private=[out, *([path] if path else [])])
+        marking.finish(results, state.delimiter)
+        add_up(results, marking.doubted)
         folder.write("results.json", msgspec.json.encode(results))
         folder.write("grades.csv", grades_table(results, state.delimiter).encode())
-        pages.write_pages(out, results, [each.feedback for each in last.students] if last else [])
+        pages = write_pages(folder, results, [s.feedback for s in last.students] if last else [])
+        is_moodle = state.roster is not None and state.roster.layout == "moodle"
+        data, notices = feedback_zip(results, pages, state.submissions, matches, is_moodle)
+        folder.write("feedback.zip", data)
+        said += notices
 
-        upload = []
-        if book and not problems:
-            upload = fill(book, results, scale=options.scale)
-            folder.write("upload.csv", book.table.encode())
-        elif (out / "upload.csv").exists():
-            notices.append("upload.csv is from an earlier run; --gradebook fills it in again.")
-    return Summary(results, newly_graded, notices, problems, upload)
+        summary = run.summary
+        summary.problems = marking.problems
+        if book and not summary.problems:
+            try:
+                table, summary.upload = fill(book, results, matches, possible, options.scale)
+                folder.write("upload.csv", table.encode())
+            except CourseError as refusal:
+                summary.problems.append(str(refusal))
+        if not summary.upload and (out / "upload.csv").exists():
+            said.append("upload.csv is from an earlier run; --gradebook fills it in again.")
+    summary.notices = list(dict.fromkeys(said))
+    return summary
 
 
-def _check_paths(path: Path | None, out: Path, options: Options) -> None:
+def _check_options(path: Path | None, out: Path, options: Options) -> None:
     if path is None and not (out / ".state" / "class.json").exists():
         raise CourseError(f"Nothing has been graded into {out} yet; name a folder or zip to grade.")
     if path and not path.exists():
         raise CourseError(f"There is no folder or zip at {path}.")
     if path and path.resolve() == out.resolve():
         raise CourseError("--out must be another folder than the one with the submissions.")
-    if options.column is not None and options.gradebook is None:
-        raise CourseError("--column picks a column of the gradebook; name that with --gradebook.")
+    if (options.column, options.points_possible) != (None, None) and options.gradebook is None:
+        raise CourseError(
+            "--column and --points-possible describe a gradebook; name it with --gradebook."
+        )
     if options.gradebook and options.gradebook.resolve() == (out / "upload.csv").resolve():
         raise CourseError("upload.csv is what gets written; give --gradebook the LMS's own export.")
+    if options.pattern not in (None, NONE):
+        compile_pattern(options.pattern or "")
+        if path is None:
+            raise CourseError(
+                "--pattern reads the names in a download; name the folder or zip too."
+            )
 
 
-def _recall(folder: GradeFolder, last: LastRun | None, options: Options, said: list[str]) -> Class:
-    state = folder.load_class()
-    known = state or last
-    state = state or Class(FORMAT, last.seed if last else secrets.randbits(48))
-    if options.seed is not None:
-        if known and options.seed != state.seed:
-            said.append(f"The seed was {state.seed}; everyone is graded again with {options.seed}.")
-        state.seed = options.seed
-    if options.semicolons:
-        state.delimiter = ";"
-    state.limits = _changed(state.limits, options.limits)
-    state.file_limits = _changed(state.file_limits, options.limits)
-    return state
+class _Run:
+    def __init__(self, folder: GradeFolder, last: Results | None, options: Options) -> None:
+        self.folder, self.options = folder, options
+        self.course: Course = {sheet.name: (sheet, []) for sheet in graded_sheets()}
+        self.summary = Summary(Results(FORMAT, 0, [], []))
+        self.say = self.summary.notices.append
+        stored, assignment = folder.load_class(), folder.load_assignment()
+        if isinstance(stored, migration.OldClass):
+            stored = migration.upgraded(stored, last)
+            self.say(migration.NOTICE)
+        if assignment is None:
+            assignment = migration.as_it_was_graded(last, self.course) if last else Assignment()
+        self.assignment = assignment
+        self.state = state = stored or Class(FORMAT, last.seed if last else secrets.randbits(48))
+        if options.seed is not None:
+            if (stored or last) and options.seed != state.seed:
+                self.say(
+                    f"The seed was {state.seed}; everyone is graded again with {options.seed}."
+                )
+            state.seed = options.seed
+        if options.worksheets:
+            known = sorted({*self.course, *assignment.sheets})
+            state.worksheets = find([word for word in options.worksheets if word != "any"], known)
+            state.due = state.due if state.worksheets else []
+        if options.pattern is not None:
+            state.pattern = "" if options.pattern == NONE else options.pattern
+        if options.semicolons:
+            state.delimiter = ";"
+        state.limits = _changed(state.limits, options.limits)
+        state.file_limits = _changed(state.file_limits, options.limits)
+
+    def read_download(self, path: Path) -> dict[str, list[str]]:
+        """Add it to the class. Returns the students whose files now go by other names."""
+        state, course = self.state, self.assignment.sheets | self.course
+        rosters = [
+            each for each in (state.roster, state.groups) if each and each.layout == "canvas"
+        ]
+        ids = {person.id for roster in rosters for person in roster.people}
+        name = path.resolve().name if path.is_dir() else path.stem
+        clues = Clues(name, not path.is_dir(), state.pattern, list(course), ids)
+        reader = Reader(course, state.graded_sheets, state.file_limits, self.folder.keep)
+        with open_download(path, state.file_limits, skip=self.folder.path) as entries:
+            uploads, state.ignored = assign(entries, clues)
+            if not uploads:
+                raise CourseError(f"There are no submissions in {path}.")
+            owned = defaultdict(list)
+            for upload in uploads:
+                owned[upload.owner].append(upload)
+            found = [
+                reader.submission(*own) for own in progress(owned.items(), len(owned), "Reading")
+            ]
+        layouts = Counter(each.owner.layout for each in found).most_common()
+        sizes = [f"{counted(size, 'student')} ({LAYOUTS[layout]})" for layout, size in layouts]
+        self.summary.found = f"Found {' and '.join(sizes)}."
+        merged = merge(state.submissions, found)
+        state.submissions = merged.submissions
+        for names, notice in (
+            (merged.handed_in_again, "New work from {}."),
+            (
+                merged.older,
+                "This download has older work from {}; their later work still counts.",
+            ),
+            (merged.absent, "Kept from earlier downloads: {}. --forget NAME drops one."),
+            ([*merged.renamed], "Their files now go by other names: {}."),
+            (state.ignored, "Not taken for a student's: {}."),
+        ):
+            if names:
+                self.say(notice.format(listed(names, 5)))
+        return merged.renamed
+
+    def settle_assignment(self, marked_exercises: set[str]) -> None:
+        """Apply the options that say who and what is graded."""
+        state, options = self.state, self.options
+        if unknown := set(options.forget) - {each.student for each in state.submissions}:
+            raise CourseError(f"There is no student {min(unknown)!r} to forget; see grades.csv.")
+        state.submissions = [
+            each for each in state.submissions if each.student not in options.forget
+        ]
+        for code in options.use:
+            versions.use(state.submissions, code)
+        turnout = Turnout(state.submissions)
+        if not state.worksheets:
+            sheets = self.assignment.sheets.items()
+            marked = [
+                name for name, (sheet, _) in sheets if marked_exercises & {name, *sheet.exercises}
+            ]
+            before, state.due = state.due, turnout.due(state.due, marked)
+            if before and (added := [name for name in state.due if name not in before]):
+                self.say(f"Most of the class has now handed in {listed(added)}, so it counts too.")
+        due = state.graded_sheets
+        for name in sorted(turnout.counts.keys() - set(due)):
+            self.say(
+                f"{name} was handed in by {turnout.counts[name]} of {turnout.size}, and does not "
+                "count. If it was due, name every worksheet that was with --worksheet."
+            )
+        self.summary.notices += self.assignment.fix(due, self.course, state.seed, options.update)
+        names = [key.name for name in due for key in self.assignment.sheets[name][1]]
+        for name in options.drop:
+            if name != NONE and name not in names:
+                nearest = difflib.get_close_matches(name, names, n=3, cutoff=0)
+                raise CourseError(
+                    f"There is no exercise {name!r} to drop; the nearest are {listed(nearest)}."
+                )
+            state.dropped = [] if name == NONE else sorted({*state.dropped, name})
+        if state.dropped:
+            self.say(f"Dropped for everybody: {listed(state.dropped)}. --drop none undoes it.")
+
+    def grade(self, private: list[Path]) -> tuple[Results, dict[str, Match]]:
+        state, due = self.state, self.state.graded_sheets
+        grades = Grades(
+            self.folder, {name: self.assignment.sheets[name] for name in due}, state.limits
+        )
+        files = [
+            (sheet, file)
+            for submission in state.submissions
+            for sheet in due
+            for _, file in versions.contenders(submission, sheet)
+        ]
+        grades.run(files, self.options.jobs, self.options.fresh, private)
+        suspects = list(look_alikes(state.submissions, list(self.course)))
+        matches = match_class(state.submissions, state.roster, state.groups, suspects)
+        worksheets = self.assignment.worksheets(due, state.dropped)
+        unsure = self._perhaps_due()
+        students = []
+        for submission in state.submissions:
+            choice = versions.choose(submission, due, grades.of)
+            advice = "Say which worksheets were due with --worksheet."
+            own = sorted(unsure & versions.started(submission))
+            choice.flags += [Flag(f"unsure whether {name} is due", advice) for name in own]
+            students.append(
+                student_record(submission, matches[submission.student], choice, worksheets, grades)
+            )
+            ids = (grades.id_of(sheet, file) for sheet, file in choice.files.items())
+            self.summary.newly_graded += sum(id not in grades.reused for id in ids)
+        name_pages(students)
+        self.summary.results = Results(FORMAT, state.seed, worksheets, students, [], state.ignored)
+        return self.summary.results, matches
+
+    def _perhaps_due(self) -> set[str]:
+        """The worksheets that count though most left them out, or do not though many did them."""
+        turnout, due = Turnout(self.state.submissions), self.state.due
+        minority = () if self.state.worksheets else turnout.counts.keys() - turnout.most()
+        return {
+            name
+            for name in minority
+            if (name in due and len(due) > 1) or (name not in due and not turnout.is_stray(name))
+        }
 
 
 def _changed(limits: Settings, changes: dict[str, float]) -> Settings:
     own = msgspec.structs.asdict(limits)
     return type(limits)(**{name: changes.get(name, value) for name, value in own.items()})
-
-
-def _read_download(path: Path, out: Path, state: Class, course: Course, said: list[str]) -> None:
-    limits = state.file_limits
-    with open_download(path, limits, skip=out) as entries:
-        uploads, state.ignored = assign(entries, "" if path.is_dir() else path.stem)
-        if not uploads:
-            raise CourseError(f"There are no submissions in {path}.")
-        found = [
-            read_submission(owner, own, course, state.worksheets, limits)
-            for owner, own in _progress(uploads.items(), len(uploads), "Reading")
-        ]
-    state.submissions = merge(state.submissions, found)
-    here = {submission.student for submission in found}
-    if kept := [each.student for each in state.submissions if each.student not in here]:
-        said.append(
-            f"Kept {counted(len(kept), 'student')} from earlier downloads ({listed(kept, 3)}); "
-            "--forget NAME drops one."
-        )
-    if state.ignored:
-        said.append(f"Not taken for a student's: {listed(state.ignored)}.")
-
-
-def _forget(state: Class, names: Sequence[str]) -> None:
-    if unknown := set(names) - {submission.student for submission in state.submissions}:
-        raise CourseError(f"There is no student {min(unknown)!r} to forget; see grades.csv.")
-    state.submissions = [each for each in state.submissions if each.student not in names]
-
-
-def _grade(
-    folder: GradeFolder,
-    state: Class,
-    choices: list[Choice],
-    sheets: Course,
-    options: Options,
-    private: list[Path],
-) -> tuple[list[list[Graded]], int]:
-    """Each student's graded worksheets, and how many no earlier run had graded."""
-    grader = _grader_digest()
-    terms = {name: _digest([grader, state.limits, sheet]) for name, sheet in sheets.items()}
-    plans = [
-        [Work(_digest([terms[name], file.cells]), name, file.cells) for name, file in own.items()]
-        for own in (choice.files for choice in choices)
-    ]
-    needed = {work.id: work for plan in plans for work in plan}
-    earlier = {} if options.fresh else folder.finished_work()
-    done = {key: graded for key, graded in earlier.items() if key in needed}
-    waiting = [work for key, work in needed.items() if key not in done]
-    count = sum(work.id not in done for plan in plans for work in plan)
-    with folder.journal(list(done.values())) as record:
-        if waiting:
-            stream = grade_work(
-                waiting, sheets, jobs=options.jobs, limits=state.limits, private=private
-            )
-            for graded in _progress(stream, len(waiting), "Grading"):
-                record(graded)
-                done[graded.id] = graded
-    return [[done[work.id] for work in plan] for plan in plans], count
-
-
-def _grader_digest() -> str:
-    """A grade is reused only while the code that gave it, or that answers call, is the same."""
-    folders = [Path(package.__path__[0]) for package in (course_lib, course_kit, sandbox)]
-    return _digest([path.read_bytes() for each in folders for path in sorted(each.rglob("*.py"))])
-
-
-def _digest(data: object) -> str:
-    return hashlib.sha256(msgspec.msgpack.encode(data)).hexdigest()[:32]
-
-
-def _gather(
-    state: Class, sheets: Course, choices: list[Choice], graded: list[list[Graded]]
-) -> Results:
-    worksheets = [
-        Worksheet(
-            name,
-            sheet.title,
-            [Exercise(k.name, k.probe.kind, k.points, k.question, k.guide) for k in keys],
-        )
-        for name, (sheet, keys) in sheets.items()
-    ]
-    taken: set[str] = set()
-    students = [
-        Student(
-            submission.student,
-            late=any(file.late for file in choice.files.values() or submission.files),
-            layout=submission.layout,
-            id=submission.id,
-            files={sheet: file.name for sheet, file in choice.files.items()},
-            flags=choice.flags,
-            remarks=choice.remarks,
-            feedback=_page_name(submission.student, taken),
-            results=[result for each in own for result in each.results],
-            code={name: code for each in own for name, code in each.code.items()},
-            notes={name: note for each in own for name, note in each.notes.items()},
-        )
-        for submission, choice, own in zip(state.submissions, choices, graded, strict=True)
-    ]
-    return Results(FORMAT, state.seed, worksheets, students, ignored=state.ignored)
-
-
-def _page_name(student: str, taken: set[str]) -> str:
-    """A file name that is legal, and no one else's, on Windows and macOS too."""
-    stem = sanitize_filename(student, "_", "universal", max_len=120) or "_"
-    if stem.casefold() in taken:
-        stem += f" {_digest(student)[:8]}"
-    taken.add(stem.casefold())
-    return f"feedback/{stem}.html"
-
-
-def _mark(
-    folder: GradeFolder,
-    results: Results,
-    last: LastRun | None,
-    delimiter: str,
-    encoding: str | None,
-    said: list[str],
-) -> list[str]:
-    """Read only now, so that marks entered while the class was being graded are not lost."""
-    data = folder.read_marks()
-    table = read_marks(data, delimiter, encoding)
-    if table.assumed_encoding:
-        said.append(assumed_encoding("marks.csv", table.assumed_encoding))
-    marking = apply_marks(table, results, last.marks if last else [], lost=data is None)
-    results.marks = marking.marks
-    add_up(results, marking.doubted)
-    said += marking.notices
-    if data is not None and (marking.marks or marking.problems):
-        folder.keep_marks(data)
-    # Once --encoding has been given, the file is saved as UTF-8, so that it is not needed again.
-    converting = encoding and is_assumed(guess_encoding(data or b""))
-    unchanged = data is not None and marking.table.rows == table.rows and not converting
-    if not marking.problems and not unchanged and folder.read_marks() == data:
-        # A comment that may have been misread keeps its bytes, so that --encoding can correct it.
-        in_doubt = table.assumed_encoding and not all(m.comment.isascii() for m in marking.marks)
-        saved_as = table.assumed_encoding if in_doubt else "utf-8-sig"
-        folder.write("marks.csv", marking.table.encode(saved_as))
-    return marking.problems
-
-
-def _progress(items: Iterable[Item], total: int, doing: str) -> Iterable[Item]:
-    """Nothing for a run of a second or two; then a bar, redrawn seldom if it goes to a log."""
-    from tqdm import tqdm
-
-    every = 0.2 if sys.stderr.isatty() else 5
-    return tqdm(
-        items, doing, total, leave=False, unit=" files", delay=2, mininterval=every, miniters=1
-    )

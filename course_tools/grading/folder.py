@@ -1,5 +1,6 @@
 """The grade folder: what is kept between runs, written so that an interruption loses nothing."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,43 +11,25 @@ from filelock import FileLock, Timeout
 
 from course_kit.files import write_atomically
 from course_lib.errors import CourseError
-from course_tools.grading.intake.archives import FileLimits
-from course_tools.grading.intake.submissions import Submission
-from course_tools.grading.records import FORMAT, Mark
-from course_tools.sandbox.limits import Limits
+from course_tools.grading.assignment import Assignment
+from course_tools.grading.intake.archives import digest_of
+from course_tools.grading.migration import OldClass
+from course_tools.grading.records import FORMAT, Results
+from course_tools.grading.state import Class
 from course_tools.sandbox.work import Graded
 from course_tools.stored import read_stored
 
-_OUTPUTS = ("grades.csv", "results.json", "report.html", "written.html", "feedback", "upload.csv")
+_OUTPUTS = (
+    *("grades.csv", "results.json", "report.html", "written.html"),
+    *("feedback", "feedback.zip", "upload.csv"),
+)
+_SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+
+Stored = TypeVar("Stored", bound=msgspec.Struct)
 
 
-class Class(msgspec.Struct):
-    """Every download so far, as code, and the choices that later runs keep."""
-
+class _Format(msgspec.Struct):
     format: int
-    seed: int
-    worksheets: list[str] = []
-    delimiter: str = ","
-    submissions: list[Submission] = []
-    ignored: list[str] = []
-    limits: Limits = Limits()
-    file_limits: FileLimits = FileLimits()
-
-
-class _Page(msgspec.Struct):
-    feedback: str = ""
-
-
-class LastRun(msgspec.Struct):
-    """The part of `results.json` that the next run needs."""
-
-    format: int
-    seed: int
-    marks: list[Mark] = []
-    students: list[_Page] = []
-
-
-Stored = TypeVar("Stored", Class, LastRun)
 
 
 class GradeFolder:
@@ -58,7 +41,7 @@ class GradeFolder:
     def locked(self) -> Iterator[None]:
         if self.path.exists() and not self.path.is_dir():
             raise CourseError(f"{self.path} is a file; --out needs a folder.")
-        if not self.state.is_dir() and self.last_run() is None:
+        if not self.state.is_dir() and self.last_results() is None:
             for name in _OUTPUTS:
                 if (self.path / name).exists():
                     raise CourseError(
@@ -73,17 +56,35 @@ class GradeFolder:
         with held:
             yield
 
-    def load_class(self) -> Class | None:
-        return self._load(self.state / "class.json", Class)
+    def load_class(self) -> Class | OldClass | None:
+        path = self.state / "class.json"
+        header = self._load(path, _Format)
+        return (
+            self._load(path, OldClass) if header and header.format == 1 else self._load(path, Class)
+        )
 
-    def save_class(self, state: Class) -> None:
+    def load_assignment(self) -> Assignment | None:
+        return self._load(self.state / "worksheets.json", Assignment)
+
+    def save(self, state: Class, assignment: Assignment) -> None:
+        self.write(".state/worksheets.json", msgspec.json.encode(assignment))
         self.write(".state/class.json", msgspec.json.encode(state))
 
-    def last_run(self) -> LastRun | None:
-        return self._load(self.path / "results.json", LastRun)
+    def last_results(self) -> Results | None:
+        return self._load(self.path / "results.json", Results)
+
+    def keep(self, data: bytes) -> str:
+        """Store a student's module, data file or picture, under its digest."""
+        digest = digest_of(data)
+        if not (self.state / "files" / digest).exists():
+            self.write(f".state/files/{digest}", data)
+        return digest
+
+    def kept(self, digest: str) -> bytes:
+        return (self.state / "files" / digest).read_bytes()
 
     def _load(self, path: Path, kind: type[Stored]) -> Stored | None:
-        advice = "Move it away and grade the download again; marks.csv is kept."
+        advice = "Move it away and grade the download again; the marks are kept."
         return read_stored(path, kind, FORMAT, advice) if path.exists() else None
 
     def write(self, name: str, data: bytes) -> None:
@@ -99,14 +100,27 @@ class GradeFolder:
         path = self.path / "marks.csv"
         return path.read_bytes() if path.exists() else None
 
+    def copies_of_marks(self) -> list[Path]:
+        """The other spreadsheets here with `marks` in their name, such as `marks-ann.csv`."""
+        return [
+            path
+            for path in sorted(self.path.iterdir())
+            if re.search(r"(?i)(?<![a-z])marks", path.stem)
+            and path.suffix.lower() in _SPREADSHEETS
+            and path.is_file()
+            and not path.name.startswith((".", "~$"))
+            and path.name.lower() != "marks.csv"
+        ]
+
+    def earlier_marks(self) -> list[Path]:
+        copies = (self.path / "marks-history").glob("*.csv")
+        return sorted((path for path in copies if path.stem.isdecimal()), key=lambda p: int(p.stem))
+
     def keep_marks(self, data: bytes) -> None:
         """Put a copy of the instructor's file in `marks-history`, unless it is there already."""
-        history = self.path / "marks-history"
-        history.mkdir(exist_ok=True)
-        numbers = [int(path.stem) for path in history.glob("*.csv") if path.stem.isdecimal()]
-        last = history / f"{max(numbers, default=0):03}.csv"
-        if not last.exists() or last.read_bytes() != data:
-            self.write(f"marks-history/{max(numbers, default=0) + 1:03}.csv", data)
+        last = self.earlier_marks()[-1:]
+        if not last or last[0].read_bytes() != data:
+            self.write(f"marks-history/{int(last[0].stem) + 1 if last else 1:03}.csv", data)
 
     def finished_work(self) -> dict[str, Graded]:
         """What earlier runs graded, by the digest of all that a grade depends on."""

@@ -14,6 +14,7 @@ from course_kit.checking.store import load_keys
 from course_lib.errors import CourseError
 from course_tools.catalogue import graded_sheets
 from course_tools.distribution.workspace import default_workspace
+from course_tools.grading.intake.companions import companions
 from course_tools.grading.intake.notebook_files import read_cells
 from course_tools.grading.intake.recognise import recognise
 from course_tools.sandbox.limits import Limits
@@ -35,6 +36,7 @@ class Checked(Struct):
     results: list[Result] = []
     notes: dict[str, str] = {}
     problem: str = ""
+    beside: list[str] = []  # the student's other files that it uses
 
     @property
     def score(self) -> float:
@@ -90,6 +92,18 @@ def _read(path: Path) -> list[str]:
         raise CourseError(f"{path} cannot be read: {error.strerror}.") from None
 
 
+def _files_beside(checked: Checked) -> dict[str, bytes]:
+    folder, code = checked.path.parent, "\n".join(checked.cells)
+    below = [each for each in folder.iterdir() if each.name in code and each.is_dir()]
+    candidates = {
+        path.relative_to(folder).as_posix(): (path.stat().st_size, path.read_bytes)
+        for each in [folder, *below]
+        for path in each.glob("*.*")
+        if path.is_file() and path.suffix != ".ipynb"
+    }
+    return dict(companions(code, candidates).values())
+
+
 def _grade(found: list[Checked], sheets: Sheets, limits: Limits) -> list[Checked]:
     work = []
     for index, checked in enumerate(found):
@@ -101,7 +115,9 @@ def _grade(found: list[Checked], sheets: Sheets, limits: Limits) -> list[Checked
         if is_blank:  # no worker, and no wait for torch
             checked.results = [assess(key, Observation(untouched=True)) for key in checked.keys]
         else:
-            work.append(Work(str(index), checked.sheet.name, checked.cells))
+            files = _files_beside(checked)
+            checked.beside = sorted(files)
+            work.append(Work(str(index), checked.sheet.name, checked.cells, files))
     if work:
         from course_tools.sandbox.coordinator.pool import grade_work  # not loaded for blank sheets
 

@@ -6,11 +6,13 @@ from msgspec import Struct
 
 from course_kit.checking.data.keys import Kind
 from course_kit.checking.data.results import Result
-from course_tools.grading.intake.layouts import Layout
+from course_tools.grading.intake.owners import Layout
 
-FORMAT = 1
+FORMAT = 2
 TOTAL = "total"  # in place of an exercise's name, marks the whole submission
 ADJUSTMENT = "adjustment"  # likewise, adds to the total or takes from it
+
+Place = tuple[str, str]  # a student and an exercise
 
 
 class Exercise(Struct):
@@ -30,6 +32,10 @@ class Worksheet(Struct):
     title: str
     exercises: list[Exercise]
 
+    @property
+    def points(self) -> float:
+        return round(sum(exercise.points for exercise in self.exercises), 2)
+
 
 class Mark(Struct):
     """What the instructor entered for one student and exercise."""
@@ -40,6 +46,18 @@ class Mark(Struct):
     comment: str = ""
     answer: str = ""  # a digest of the answer that the points were given for
     changed: bool = False  # the student's answer is no longer that one
+    sheets: list[str] = []  # for a total or an adjustment: the worksheets that it was given for
+    out_of: float | None = None
+    encoding: str = ""  # the one that the comment was read in, if that was a guess
+    conflict: str = ""  # the points that different markers gave, until one is chosen
+
+    @property
+    def place(self) -> Place:
+        return self.student, self.exercise
+
+    @property
+    def is_blank(self) -> bool:
+        return self.points is None and not self.comment and not self.conflict
 
 
 class Student(Struct):
@@ -58,6 +76,20 @@ class Student(Struct):
     results: list[Result] = []  # as judged, before any mark
     code: dict[str, str] = {}
     notes: dict[str, str] = {}
+    reasons: dict[str, str] = {}  # by exercise: its result's doubt, in a few words
+    advice: list[str] = []  # sentences on their flags, for the instructor alone
+    members: list[str] = []  # of a team
+    pictures: dict[str, list[str]] = {}  # by written exercise, as digests
+    subtotals: dict[str, float | None] = {}  # by worksheet
+    overridden: list[str] = []  # the worksheets whose points the instructor gave as a whole
+
+    @property
+    def label(self) -> str:
+        return f"{self.student} ({self.status})"
+
+    def answered(self, question: str) -> bool:
+        result = self.result(question)
+        return bool(result and result.text)
 
     def result(self, name: str) -> Result | None:
         return next((result for result in self.results if result.name == name), None)
@@ -75,9 +107,13 @@ class Results(Struct):
         return (exercise for sheet in self.worksheets for exercise in sheet.exercises)
 
     def marks_by_student(self) -> dict[str, dict[str, Mark]]:
+        """The marks that count now. Others are for work that has since been left out."""
+        due = {sheet.name for sheet in self.worksheets}
+        names = {TOTAL, ADJUSTMENT, *due, *(exercise.name for exercise in self.exercises())}
         marks: dict[str, dict[str, Mark]] = {student.student: {} for student in self.students}
         for mark in self.marks:
-            marks.setdefault(mark.student, {})[mark.exercise] = mark
+            if mark.exercise in names and (not mark.sheets or due.intersection(mark.sheets)):
+                marks.setdefault(mark.student, {})[mark.exercise] = mark
         return marks
 
     @property

@@ -54,7 +54,8 @@ def sample_students(sheet: str, count: int, seed: int = 0) -> Iterator[SampleStu
             source = cell["source"]
             if answers := exercises.get(source):
                 student.made[answers.exercise.name], source = answers.pick(rng, skill)
-                source += f"\n# {student.name}"  # so that no two cells are alike either
+                if answers.exercise.kind != "written":  # there, a comment would be an answer
+                    source += f"\n# {student.name}"  # so that no two cells are alike either
             student.cells.append({**cell, "source": source, "id": f"cell-{index}"})
         scratch = f"lucky_number = {number} * {rng.randint(2, 99)}"
         last_code = next(cell for cell in reversed(cells) if cell["cell_type"] == "code")

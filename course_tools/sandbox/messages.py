@@ -28,6 +28,7 @@ class Setting(Struct):
     private: list[str]
     coordinator: int
     torch: bool
+    shell: bool = False  # a real IPython shell and real libraries, in place of the stand-ins
 
 
 class Plan(Struct):
@@ -42,6 +43,7 @@ class Job(Struct):
     cells: list[str]
     scratch: str
     faults: dict[str, str]  # steps that ended an earlier worker, each with what it did
+    files: dict[str, bytes] = {}
 
 
 class Ready(Struct, tag=True, array_like=True):
@@ -62,6 +64,8 @@ class Step(Struct, tag=True, array_like=True):
     exercise: str = ""
     code: str = ""
     note: str = ""
+    causes: str = ""  # the errors of the statements that the answer may have needed
+    imitated: bool = False  # it may need something that a stand-in replaced
 
 
 class Loading(Struct, tag=True, array_like=True):

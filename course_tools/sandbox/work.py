@@ -11,6 +11,8 @@ class Work(Struct):
     id: str
     sheet: str
     cells: list[str]
+    files: dict[str, bytes] = {}  # the student's own, to lie beside it, by relative path
+    saved: dict[str, float] = {}  # by exercise: the share of the points on its saved card
 
 
 class Graded(Struct):
@@ -20,3 +22,4 @@ class Graded(Struct):
     results: list[Result]
     code: dict[str, str]  # by exercise: the definition that was graded
     notes: dict[str, str]  # by exercise, where one is needed: a sentence on which cell that was
+    reasons: dict[str, str] = {}  # by exercise: the result's doubt in a few words

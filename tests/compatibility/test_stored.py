@@ -75,12 +75,14 @@ def test_a_worksheet_runs_as_a_program_and_its_checks_pass(tmp_path):
 
 def test_a_grade_folder_keeps_its_seed_grades_and_marks(stored):
     course("grade", "--out", "graded", cwd=stored)
-    for name in ("grades.csv", "marks.csv"):
-        assert rows(stored / "graded" / name) == rows(RELEASED / "graded" / name)
+    assert rows(stored / "graded/grades.csv") == rows(RELEASED / "graded/grades.csv")
+    before, after = (rows(top / "graded/marks.csv") for top in (RELEASED, stored))
+    assert [row | {"ref": ""} for row in after] == [row | {"ref": ""} for row in before]
     old, new = (
         json.loads((top / "graded/results.json").read_bytes()) for top in (RELEASED, stored)
     )
-    assert (new["seed"], new["marks"]) == (old["seed"], old["marks"])
+    marks = [{field: mark[field] for field in old["marks"][0]} for mark in new["marks"]]
+    assert (new["seed"], marks) == (old["seed"], old["marks"])
     assert [s["feedback"] for s in new["students"]] == [s["feedback"] for s in old["students"]]
 
 

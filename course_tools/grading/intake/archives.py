@@ -3,9 +3,11 @@
 Nothing is ever unpacked to disk, so no name in a zip can write anywhere.
 """
 
+import hashlib
 import io
 import math
 import os
+import re
 import unicodedata
 import zipfile
 import zlib
@@ -18,7 +20,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from course_kit.files import guess_encoding
+from course_kit.files import decode, guess_encoding
 from course_lib.errors import CourseError
 from course_tools.grading.intake.notebook_files import Ungradable
 
@@ -56,6 +58,22 @@ class Entry(NamedTuple):
     @property
     def folders(self) -> tuple[str, ...]:
         return self.parts[:-1] if self.read else self.parts
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def stem(name: str) -> str:
+    return re.sub(r"(?i)(\.ipynb)?\.[a-z0-9]{1,5}$", "", name) or name
+
+
+def peek(entry: Entry) -> str:
+    """The text of a receipt or a timestamp, which grading can do without."""
+    try:
+        return decode(entry.read(), "")[0] if entry.read and entry.size < 100_000 else ""
+    except (CourseError, OSError):
+        return ""
 
 
 def past_limit(status: str, what: str, flag: str) -> Ungradable:

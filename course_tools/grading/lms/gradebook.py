@@ -1,21 +1,25 @@
-"""Fills in the instructor's own Canvas gradebook or Moodle grading worksheet."""
+"""Reads the instructor's own gradebook from Canvas, Moodle, Blackboard or Brightspace."""
 
-import html
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from course_kit.files import assumed_encoding
 from course_lib.errors import CourseError
-from course_tools.grading.intake.layouts import Layout
-from course_tools.grading.marks.scores import unmarked
-from course_tools.grading.records import Results, Student
-from course_tools.grading.spreadsheet import Row, Spreadsheet, fold, parse_number, read_table
-from course_tools.grading.wording import counted, listed, number
+from course_tools.grading.intake.owners import TEAM_WORD, Layout, Person
+from course_tools.grading.intake.roster import Roster
+from course_tools.grading.spreadsheet import Row, Spreadsheet, fold, parse_amount, read_table
+from course_tools.grading.wording import listed
 
 _ASSIGNMENT_ID = re.compile(r"\s*\(\d+\)\s*$")
-_PARTICIPANT = re.compile(r"\D+?(\d+)\s*")
-_LOGINS = ("SIS Login ID", "SIS User ID", "Email address", "Username", "ID number", "Full name")
+_AFTER_THE_TITLE = re.compile(r"\s*(\(\d+\)|\[total pts.*|\|\d+|points grade.*)\s*$")
+_PARTICIPANT = re.compile(r"(\D+?)(\d+)\s*")
+_BLACKBOARD = re.compile(r"(?:\[Total Pts: (up to )?([\d.,]+) ([^\]]+)\])?\s*\|\d+\s*$")
+_BRIGHTSPACE = re.compile(r" Points Grade\s*(?:<Numeric MaxPoints:([\d.,]+).*>|<.*>)?\s*$", re.I)
+_LOGINS = (
+    *("sis login id", "sis user id", "login_id", "user_id", "email address", "email", "username"),
+    *("id number", "student id", "orgdefinedid", "identifier"),
+)
+END_OF_LINE = "End-of-Line Indicator"
 
 
 @dataclass
@@ -23,29 +27,89 @@ class Gradebook:
     name: str
     layout: Layout
     table: Spreadsheet
-    people: list[tuple[str, str, Row]]  # each one's id, name and row
+    people: list[tuple[Person, Row]]
     grade: int  # the column to fill
-    possible: float | None
-    decimal_comma: bool
+    possible: str  # the points possible, as the file writes them
+    kept: list[int | str]  # the upload's columns: one of the file's, or the heading of a new one
     comments: int | None = None
+    locked: set[str] = field(default_factory=set)  # the ids whose grade cannot be changed
+    blind: str = ""
+
+    def roster(self) -> Roster:
+        people = [person for person, _ in self.people]
+        return Roster(self.name, self.layout, people, bool(self.table.assumed_encoding), self.blind)
 
 
 def read_gradebook(path: Path, column: str | None, encoding: str | None = None) -> Gradebook:
     if not path.is_file():
         raise CourseError(f"There is no gradebook at {path}.")
+    kinds = {
+        _is_canvas: _canvas,
+        _is_brightspace: _brightspace,
+        _is_blackboard: _blackboard,
+        _is_moodle: _moodle,
+    }
     data = path.read_bytes()
-    if table := read_table(data, path.name, _is_canvas, encoding):
-        return _canvas(path.name, table, column)
-    if table := read_table(data, path.name, _is_moodle, encoding):
-        return _moodle(path.name, table, column)
+    for is_header, read in kinds.items():
+        if table := read_table(data, path.name, is_header, encoding):
+            book = read(path.name, table, column)
+            ids = [person.id for person, _ in book.people]
+            if len(set(ids)) < len(ids):
+                twice = next(id for id in ids if ids.count(id) > 1)
+                raise CourseError(f"{path.name} has two rows for {twice}; export it again.")
+            return book
     raise CourseError(
-        f"{path.name} is neither a Canvas gradebook (with Student and ID columns) nor a Moodle "
-        "grading worksheet (with an Identifier such as Participant 12 in the first column)."
+        f"{path.name} is not a gradebook from Canvas (with the columns Student and ID), Moodle (an "
+        "Identifier such as Participant 12), Blackboard (Username, and headings that end in a "
+        "number such as |1234) or Brightspace (OrgDefinedId or Username, and Points Grade)."
     )
 
 
+def read_groups(path: Path, encoding: str | None) -> Roster:
+    """Canvas's export of groups, GitHub Classroom's roster, or any sheet of `student,group`."""
+
+    def is_group(heading: str) -> bool:
+        is_an_id = re.search(r"(\b|_)(id|set)\b", fold(heading))
+        return fold(heading) == "github_username" or bool(
+            TEAM_WORD.search(heading) and not is_an_id
+        )
+
+    def is_header(row: Row, _first: Row) -> bool:
+        return any(map(is_group, row)) and bool(
+            {"student", "name", "id", *_LOGINS} & {*map(fold, row)}
+        )
+
+    if not path.is_file():
+        raise CourseError(f"There is no file of groups at {path}.")
+    table = read_table(path.read_bytes(), path.name, is_header, encoding)
+    if table is None:
+        raise CourseError(f"{path.name} needs the columns student and group.")
+    group = next(at for at, heading in enumerate(table.header) if is_group(heading))
+    people = []
+    for row in table.rows:
+        logins = _logins(table, row)
+        name = _first(table, row, "student", "name") or _full_name(table, row)
+        id = _first(table, row, "canvas_user_id", "id") or next(iter(logins), name)
+        if id and row[group].strip():
+            people.append(Person(name or id, id, logins, (row[group].strip(),)))
+    layout: Layout = "plain" if table.column("canvas_user_id") is None else "canvas"
+    return Roster(path.name, layout, people, bool(table.assumed_encoding))
+
+
 def _is_canvas(header: Row, _first: Row) -> bool:
-    return {"student", "id"} <= set(map(fold, header))
+    headings = set(map(fold, header))
+    return "id" in headings and ("student" in headings or {"lastname", "firstname"} <= headings)
+
+
+def _is_brightspace(header: Row, _first: Row) -> bool:
+    has_key = {"orgdefinedid", "username"} & set(map(fold, header))
+    is_marked = fold(END_OF_LINE) in map(fold, header) or any(map(_BRIGHTSPACE.search, header))
+    return bool(has_key and is_marked)
+
+
+def _is_blackboard(header: Row, _first: Row) -> bool:
+    has_grades = any(_BLACKBOARD.search(cell) or "[Total Pts" in cell for cell in header)
+    return "username" in map(fold, header) and has_grades
 
 
 def _is_moodle(header: Row, first: Row) -> bool:
@@ -56,167 +120,172 @@ def _is_moodle(header: Row, first: Row) -> bool:
 
 
 def _canvas(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
-    student, number_at = table.column("Student") or 0, table.column("ID") or 0
-    blank = [""] * len(table.header)
-    points = next((row for row in table.rows if fold(row[student]) == "points possible"), blank)
-    section = table.column("Section") or max(student, number_at)
+    header, ids, section = table.header, table.column("ID") or 0, table.column("Section")
+    names = [
+        at for h in ("Student", "LastName", "FirstName") if (at := table.column(h)) is not None
+    ]
+    blank = [""] * len(header)
+    points = next((row for row in table.rows if "points possible" in map(fold, row)), blank)
+    keys = [
+        at for at, h in enumerate(header) if re.match("sis |integration id|root account", fold(h))
+    ]
+    last_key = max(*names, ids, *keys, section or 0)
     writable = [
-        index
-        for index, heading in enumerate(table.header)
-        if ((index > section and heading.strip()) or _ASSIGNMENT_ID.search(heading))
-        and "read only" not in fold(points[index])
+        at
+        for at, heading in enumerate(header)
+        if ((at > last_key and heading.strip()) or _ASSIGNMENT_ID.search(heading))
+        and "read only" not in fold(points[at])
     ]
-    assignments = [i for i in writable if _ASSIGNMENT_ID.search(table.header[i])] or writable
-    if column is not None:
-        grade = _find_column(name, table, column, writable)
-    elif len(assignments) == 1:
-        (grade,) = assignments
-    elif assignments:
-        choices = listed([repr(table.header[index]) for index in assignments], 40)
-        raise CourseError(f"Say which assignment of {name} to fill, with --column: {choices}.")
-    else:
-        raise CourseError(
-            f"{name} has no assignment's column; make the assignment, and export again."
-        )
-    # A data frame writes the ids as 1001.0, as the row of points leaves a gap in their column.
+    assignments = [at for at in writable if _ASSIGNMENT_ID.search(header[at])] or writable
+    grade = _choose(name, table, column, writable, assignments)
     people = [
-        (row[number_at].strip().removesuffix(".0"), row[student].strip(), row) for row in table.rows
+        # A data frame writes the ids as 1001.0, as the row of points leaves a gap in their column.
+        (
+            _person(table, row, ", ".join(row[at].strip() for at in names), id.removesuffix(".0")),
+            row,
+        )
+        for row in table.rows
+        if (id := row[ids].strip())
     ]
-    people = [person for person in people if person[0]]
-    comma = _uses_decimal_comma(table, points[grade])
-    return Gradebook(name, "canvas", table, people, grade, parse_number(points[grade]), comma)
+    kept: list[int | str] = [*names, ids, *keys, "Section" if section is None else section, grade]
+    return Gradebook(name, "canvas", table, people, grade, points[grade], kept)
+
+
+def _blackboard(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
+    grades = {at: match for at, h in enumerate(table.header) if (match := _BLACKBOARD.search(h))}
+    if not grades:
+        raise CourseError(
+            f"The headings in {name} have lost their numbers, such as |1234, so Blackboard would "
+            "make a new column. Download the gradebook again."
+        )
+    grade = _choose(name, table, column, [*grades], [at for at in grades if not grades[at][1]])
+    calculated, possible, shown_as = grades[grade].groups()
+    if calculated or shown_as not in (None, "Score"):
+        cause = (
+            "is calculated by Blackboard"
+            if calculated
+            else f"is shown as {shown_as}, not as a score"
+        )
+        raise CourseError(f"{table.header[grade]!r} in {name} {cause}, so it cannot take points.")
+    people = [
+        (_person(table, row, _full_name(table, row) or login, login), row)
+        for row in table.rows
+        if (login := _first(table, row, "username"))
+    ]
+    kept: list[int | str] = [
+        at for at in range(len(table.header)) if at < min(grades) or at == table.column("Username")
+    ]
+    return Gradebook(name, "blackboard", table, people, grade, possible or "", [*kept, grade])
+
+
+def _brightspace(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
+    grades = {at: match for at, h in enumerate(table.header) if (match := _BRIGHTSPACE.search(h))}
+    grade = _choose(name, table, column, [*grades], [*grades])
+    people = [
+        (_person(table, row, _full_name(table, row) or id, id), row)
+        for row in table.rows
+        if (id := _first(table, row, "orgdefinedid", "username"))
+    ]
+    keys = [at for h in ("OrgDefinedId", "Username") if (at := table.column(h)) is not None]
+    kept: list[int | str] = [*keys, grade, END_OF_LINE]
+    return Gradebook(name, "brightspace", table, people, grade, grades[grade][1] or "", kept)
 
 
 def _moodle(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
-    people = [
-        (match[1], row[1].strip(), row)
-        for row in table.rows
-        if (match := _PARTICIPANT.fullmatch(row[0]))
-    ]
-    most = table.column("Maximum Grade")
-    if most is None:  # in any language, it is the same number for all, and follows the grade
+    rows = [(match, row) for row in table.rows if (match := _PARTICIPANT.fullmatch(row[0]))]
+    grade, most = table.column("Grade"), table.column("Maximum Grade")
+    is_translated, last = grade is None, len(table.header) - 1
+    if most is None and is_translated:  # it is the same number for all, and follows the grade
         constant = [
-            index
-            for index in range(3, len(table.header))
-            if len({row[index] for *_, row in people}) == 1 and parse_number(people[0][2][index])
+            at
+            for at in range(3, last + 1)
+            if len({row[at] for _, row in rows}) == 1
+            and parse_amount(rows[0][1][at], table.delimiter)
         ]
         most = constant[-1] if constant else None
-    grade = table.column("Grade")
+    if table.column("Scale") is not None or (most is None and is_translated):
+        raise CourseError(
+            f"{name} has no maximum grade, so the assignment uses a scale such as Fail/Pass, and "
+            "Moodle would skip every number. Set its grade type to Point, and export it again."
+        )
     if column is not None:
-        grade = _find_column(name, table, column, list(range(1, len(table.header))))
-    elif grade is None and most is not None:
-        grade = most - 1
-    if grade is None:
-        choices = listed([repr(heading) for heading in table.header], 40)
-        raise CourseError(f"Say which column of {name} holds the grade, with --column: {choices}.")
+        grade = _choose(name, table, column, list(range(1, last + 1)), [])
+    elif grade is None:
+        grade = (most or 1) - 1
     comments = table.column("Feedback comments")
-    last = len(table.header) - 1
     # Comments come last. Without them the last is "Last modified", a date or a dash.
-    translated = table.column("Grade") is None and most is not None and last > most
-    if translated and not any(row[last].strip() for *_, row in people):
-        comments = last if last >= (most or 0) + 4 else None
-    possible = "" if most is None else people[0][2][most]
-    comma = _uses_decimal_comma(table, possible)
-    return Gradebook(name, "moodle", table, people, grade, parse_number(possible), comma, comments)
-
-
-def _uses_decimal_comma(table: Spreadsheet, sample: str) -> bool:
-    return "," in sample or ("." not in sample and table.delimiter == ";")
-
-
-def _find_column(name: str, table: Spreadsheet, wanted: str, among: list[int]) -> int:
-    headings = {index: fold(table.header[index]) for index in among}
-    text = fold(wanted)
-    found = (
-        [index for index in among if headings[index] == text]
-        or [index for index in among if _ASSIGNMENT_ID.sub("", headings[index]) == text]
-        or [index for index in among if re.search(rf"\b{re.escape(text)}\b", headings[index])]
+    if is_translated and last >= (most or 0) + 4 and not any(row[last].strip() for _, row in rows):
+        comments = last
+    people = [
+        (
+            Person(
+                row[1].strip(),
+                match[2],
+                _logins(table, row),
+                tuple(filter(None, map(str.strip, row[2:grade]))),  # a team's is one of these
+                draft=_first(table, row, "status").startswith("Draft"),
+            ),
+            row,
+        )
+        for match, row in rows
+    ]
+    possible = "" if most is None else rows[0][1][most]
+    locked = {p.id for p, row in people if _first(table, row, "grade can be changed") == "No"}
+    kept: list[int | str] = [*range(last + 1)]
+    return Gradebook(
+        name, "moodle", table, people, grade, possible, kept, comments, locked, rows[0][0][1]
     )
+
+
+def _first(table: Spreadsheet, row: Row, *headings: str) -> str:
+    """The first of these cells that is filled. Brightspace puts a # before its keys."""
+    cells = (row[at].strip() for h in headings if (at := table.column(h)) is not None)
+    return next(filter(None, (cell.removeprefix("#") for cell in cells)), "")
+
+
+def _logins(table: Spreadsheet, row: Row) -> tuple[str, ...]:
+    return tuple(filter(None, (_first(table, row, heading) for heading in _LOGINS)))
+
+
+def _full_name(table: Spreadsheet, row: Row) -> str:
+    return f"{_first(table, row, 'first name')} {_first(table, row, 'last name')}".strip()
+
+
+def _person(table: Spreadsheet, row: Row, name: str, id: str) -> Person:
+    groups = (
+        cell.strip()
+        for heading, cell in zip(table.header, row, strict=False)
+        if TEAM_WORD.search(heading)
+        and not re.search(r"(?i)\(\d+\)|\|\d|score|points|grade", heading)
+    )
+    return Person(name, id, _logins(table, row), tuple(filter(None, groups)))
+
+
+def _choose(
+    name: str, table: Spreadsheet, wanted: str | None, among: list[int], usual: list[int]
+) -> int:
+    """The column that --column names `among` these, or else the only `usual` one."""
+    headings, text = {at: fold(table.header[at]) for at in among}, fold(wanted or "")
+    found = usual
+    if wanted is not None:
+        found = (
+            [at for at in among if headings[at] == text]
+            or [at for at in among if _AFTER_THE_TITLE.sub("", headings[at]) == text]
+            or [
+                at
+                for at in among
+                if re.search(rf"\b{re.escape(text)}\b", _AFTER_THE_TITLE.sub("", headings[at]))
+            ]
+            or [at for at in among if re.search(rf"[(|]{re.escape(text)}\)?$", headings[at])]
+        )
     if len(found) == 1:
         return found[0]
-    choices = listed([repr(table.header[index]) for index in found or among], 40)
+    choices = listed([repr(table.header[at]) for at in found or among], 40)
+    if not among or (wanted is None and not found):
+        raise CourseError(
+            f"{name} has no assignment's column; make the assignment, and export again."
+        )
+    if wanted is None:
+        raise CourseError(f"Say which assignment of {name} to fill, with --column: {choices}.")
     how_many = "several columns" if found else "no column"
     raise CourseError(f"{name} has {how_many} called {wanted!r}; choose from {choices}.")
-
-
-def fill(book: Gradebook, results: Results, *, scale: bool = True) -> list[str]:
-    """Enter the totals in `book.table`, and say all that the instructor should know of it."""
-    out_of = _out_of(results, book.possible)
-    factor = book.possible / out_of if scale and book.possible and out_of else 1.0
-    matches = _match(book, results.students)
-    marks = results.marks_by_student()
-    lists: dict[str, list[str]] = {"excused": [], "no score": [], "replaced": [], "absent": []}
-    filled = 0
-    for identifier, name, row in book.people:
-        student, before = matches.get(identifier), row[book.grade].strip()
-        if fold(before) == "ex":
-            lists["excused"].append(name)
-        elif student is None:
-            lists["absent"].append(f"{name} ({identifier})")
-        elif student.total is None:
-            lists["no score"].append(f"{student.student} ({student.status})")
-        else:
-            # A total that was entered whole is out of everything, marked or not.
-            grade = number(student.total * factor * min(1, out_of / (student.max or 1)))
-            if factor == 1:
-                grade = number(student.total)
-            if before not in ("", "-") and parse_number(before) != float(grade):
-                lists["replaced"].append(f"{name} (had {before})")
-            row[book.grade] = grade.replace(".", ",") if book.decimal_comma else grade
-            if book.comments is not None and not row[book.comments].strip():
-                own = marks[student.student].values()
-                said = (f"{mark.exercise}: {mark.comment}" for mark in own if mark.comment)
-                row[book.comments] = html.escape(" ".join(said), quote=False)
-            filled += 1
-
-    lines = [f"Filled {counted(filled, 'grade')} into {book.table.header[book.grade]!r}."]
-    if encoding := book.table.assumed_encoding:
-        lines.append(assumed_encoding(book.name, encoding))
-    if factor != 1:
-        lines.append(
-            f"Scaled from {number(out_of)} points to the gradebook's {number(book.possible)}; "
-            "--no-scale enters the points as they are."
-        )
-    if waiting := sum(map(len, unmarked(results).values())):
-        lines.append(f"Not final: no mark yet for {counted(waiting, 'written answer')}.")
-    matched = {student.student for student in matches.values()}
-    strangers = [student.student for student in results.students if student.student not in matched]
-    for heading, names in (
-        (f"Handed in, but not in {book.name}", strangers),
-        (f"In {book.name}, but handed nothing in, so left as they were", lists["absent"]),
-        ("Without a score, so left as they were", lists["no score"]),
-        ("Excused, so left as they were", lists["excused"]),
-        ("Had another grade, now replaced", lists["replaced"]),
-    ):
-        if names:
-            lines.append(f"{heading} ({len(names)}): {'; '.join(names)}")
-    return lines
-
-
-def _out_of(results: Results, possible: float | None) -> float:
-    """One denominator for the whole class, or a skipped question would raise a student's share."""
-    if possible == results.full_marks:
-        return possible
-    return sum(
-        exercise.points
-        for exercise in results.exercises()
-        if not exercise.written
-        or any(s.points[exercise.name] is not None for s in results.students)
-    )
-
-
-def _match(book: Gradebook, students: list[Student]) -> dict[str, Student]:
-    """By the LMS's id or, for files named some other way, by a login that only one person has."""
-    known = {identifier for identifier, *_ in book.people}
-    columns = [index for heading in _LOGINS if (index := book.table.column(heading)) is not None]
-    logins: dict[str, set[str]] = {}
-    for identifier, name, row in book.people:
-        cells = [identifier, name, *(row[index] for index in columns)]
-        for login in {*cells, *(cell.partition("@")[0] for cell in cells)} - {""}:
-            logins.setdefault(fold(login), set()).add(identifier)
-    matches = {s.id: s for s in students if s.layout == book.layout and s.id in known}
-    claims: dict[str, list[Student]] = {}
-    for student in students:
-        if not student.id and len(found := logins.get(fold(student.student), set())) == 1:
-            claims.setdefault(min(found), []).append(student)
-    return {key: claim[0] for key, claim in claims.items() if len(claim) == 1} | matches

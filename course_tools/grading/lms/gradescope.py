@@ -4,6 +4,7 @@ python -m course_tools.grading.lms.gradescope ROOT WORKSHEET...
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -13,9 +14,13 @@ from pathlib import Path
 import msgspec
 
 from course_kit.checking.feedback.cards import as_text
+from course_kit.checking.store import load_keys
+from course_tools.catalogue import graded_sheets
 from course_tools.grading.records import Results, Student
 
 Report = dict[str, object]
+CONTAINER_MB = 768  # Gradescope's default
+GRADER_MB, TORCH_MB = 300, 300  # what the grader's own processes hold, and what torch adds to that
 
 
 def grade(submission: Path, worksheets: list[str]) -> Report:
@@ -23,13 +28,24 @@ def grade(submission: Path, worksheets: list[str]) -> Report:
     if not any(path.is_file() for path in submission.rglob("*")):
         return _report(0, ["Nothing was graded, as no file was handed in."], [])
     with tempfile.TemporaryDirectory() as scratch:
-        one_student, out = Path(scratch, "class"), Path(scratch, "out")
-        shutil.copytree(submission, one_student / "student", symlinks=True)
-        command = [sys.executable, "-m", "course_tools", "grade", str(one_student), f"--out={out}"]
+        download, out = Path(scratch, "download"), Path(scratch, "out")
+        shutil.copytree(submission, download / "class/student", symlinks=True)
+        command = [sys.executable, "-m", "course_tools", "grade", str(download), f"--out={out}"]
+        command += ["--pattern=class/{student}/{file}", "--jobs=1"]
+        command += [f"--max-memory-mb={_memory_for_a_notebook(worksheets)}"]
         subprocess.run([*command, *(f"--worksheet={name}" for name in worksheets)], check=True)
         results = msgspec.json.decode((out / "results.json").read_bytes(), type=Results)
     (student,) = results.students
+    for advice in student.advice:  # only staff see the log
+        print("For the instructor:", advice)
     return translate(results, student)
+
+
+def _memory_for_a_notebook(worksheets: list[str]) -> int:
+    """Past the container's limit everything is killed, so an answer must meet ours first."""
+    keys = [key for sheet in graded_sheets(worksheets) for key in load_keys(sheet)]
+    own = GRADER_MB + TORCH_MB * any(key.probe.needs_torch for key in keys)
+    return max(64, int(os.environ.get("COURSE_CONTAINER_MB", CONTAINER_MB)) - own)
 
 
 def translate(results: Results, student: Student) -> Report:
@@ -44,26 +60,21 @@ def translate(results: Results, student: Student) -> Report:
             result = student.result(exercise.name)
             score = result.score if result else 0
             feedback = as_text(result) if result else f"{sheet.name} was not handed in."
+            notes = dict.fromkeys(
+                [student.notes.get(exercise.name, ""), result.doubt if result else ""]
+            )
             tests.append(
                 {
                     "name": exercise.name,
                     "score": score,
                     "max_score": exercise.points,
-                    "output": f"{feedback}\n{student.notes.get(exercise.name, '')}".strip(),
+                    "output": "\n".join(filter(None, [feedback, *notes])),
                     "visibility": "visible",
                 }
             )
-    tests += [
-        {
-            "name": f"For the instructor: {result.name}",
-            "score": 0,
-            "max_score": 0,
-            "output": result.doubt,
-            "visibility": "hidden",
-        }
-        for result in student.results
-        if result.doubt
-    ]
+    # A hidden test would hide the student's total too, so a doubt is told to them openly.
+    if doubted := [result.name for result in student.results if result.doubt]:
+        said.append(f"Your instructor may want to look at {', '.join(doubted)}.")
     said.append(f"{student.total:g} of {student.max:g} points.")
     if written := [exercise.name for exercise in results.exercises() if exercise.written]:
         said.append(f"Your instructor marks the written answers ({', '.join(written)}).")

@@ -73,7 +73,8 @@ def rereading(students: list[Student]) -> list[Section]:
     for student in students:
         for result in student.results:
             lost = result.max_score - (student.points[result.name] or 0)
-            if result.status == "failed" and result.section and lost > 1e-9:
+            is_lost = lost > 1e-9 and result.sheet not in student.overridden
+            if result.status == "failed" and result.section and is_lost:
                 place = (result.sheet, result.section)
                 section = sections.setdefault(place, Section(*place))
                 section.lost += lost
@@ -90,7 +91,8 @@ def survey(results: Results) -> Overview:
     unnamed: dict[tuple[str, str], Group] = {}
     for student in students:
         for result in student.results:
-            if result.status not in ("failed", "ready_made"):
+            is_overruled = (student.points[result.name] or 0) >= result.max_score
+            if result.status not in ("failed", "ready_made") or is_overruled:
                 continue
             if result.mistake:
                 groups, way = mistakes, result.mistake

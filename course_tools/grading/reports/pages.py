@@ -3,6 +3,7 @@
 Each is one file with no script and nothing to fetch. Every value is escaped by the templates.
 """
 
+import base64
 import keyword
 import re
 from functools import cache, lru_cache
@@ -13,7 +14,10 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from course_kit.files import picture_type
+from course_tools.grading.folder import GradeFolder
 from course_tools.grading.records import Results
+from course_tools.grading.reports.mathematics import formula, with_mathematics
 from course_tools.grading.reports.overview import rereading, standing, survey
 from course_tools.grading.wording import counted, number
 
@@ -27,23 +31,30 @@ _TOKEN = re.compile(
 )
 
 
-def write_pages(out: Path, results: Results, earlier: list[str]) -> None:
-    """`earlier` are the last run's feedback pages: those of students since dropped are removed."""
-    templates = _templates()
+def write_pages(folder: GradeFolder, results: Results, earlier: list[str]) -> dict[str, bytes]:
+    """Returns each student's page. Those of the `earlier` run's dropped students are removed."""
+    templates, out = _templates(), folder.path
     marks = results.marks_by_student()
     (out / "feedback").mkdir(exist_ok=True)
     for gone in set(earlier) - {student.feedback for student in results.students} - {""}:
         (out / "feedback" / Path(gone).name).unlink(missing_ok=True)
-    feedback = templates.get_template("feedback.html")
+
+    def picture(digest: str) -> str:
+        data = folder.kept(digest)
+        return f"data:{picture_type(data)};base64,{base64.b64encode(data).decode()}"
+
+    feedback, pages = templates.get_template("feedback.html"), {}
     for student in results.students:
         page = feedback.render(results=results, student=student, marks=marks[student.student])
-        (out / student.feedback).write_bytes(page.encode())
+        pages[student.student] = page.encode()
+        (out / student.feedback).write_bytes(pages[student.student])
     overview = survey(results)
     for name in ("report.html", "written.html"):
         page = templates.get_template(name).render(
-            results=results, overview=overview, marks=marks, folder=str(out)
+            results=results, overview=overview, marks=marks, folder=str(out), picture=picture
         )
         (out / name).write_bytes(page.encode())
+    return pages
 
 
 @cache
@@ -62,6 +73,7 @@ def _templates() -> Environment:
         "prose": _prose,
         "python": _python,
         "markdown": _markdown,
+        "mathematics": with_mathematics,
         "url": quote,
         "spaced": lambda name: name.replace("_", " "),
     }
@@ -106,10 +118,4 @@ def _markdown_parser() -> "MarkdownIt":
 
 
 def _formula(latex: str, options: dict[str, bool]) -> str:
-    """MathML, which a browser sets without a script."""
-    from latex2mathml.converter import convert
-
-    try:
-        return convert(latex, display="block" if options["display_mode"] else "inline")
-    except Exception:  # its errors share no base
-        return str(escape(latex))
+    return formula(latex, options["display_mode"]) or str(escape(latex))

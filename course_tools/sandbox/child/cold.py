@@ -21,7 +21,7 @@ def main() -> None:
     plan = json.decode(sys.stdin.buffer.readline(), type=Plan)
     job = json.decode(sys.stdin.buffer.readline(), type=Job)
     worker.silence(0)
-    worker.prepare(setting)
+    runner = worker.prepare(setting)
     worksheet = worker.load(plan)
     gc.freeze()
     gc.enable()
@@ -29,7 +29,7 @@ def main() -> None:
     threading.Thread(target=_follow, args=[setting.coordinator], daemon=True).start()
     os.write(channel, line(Ready(os.getpid(), worker.slowness())))
     worker.silence(2)
-    worker.serve(worksheet, job, channel)
+    worker.serve(runner, worksheet, job, channel)
 
 
 def _follow(coordinator: int) -> None:

@@ -14,6 +14,7 @@ from msgspec import Raw, Struct, json
 from course_kit.checking.data.observations import Observation
 from course_kit.checking.probing.observe import stages
 from course_tools.sandbox.child import stand_ins
+from course_tools.sandbox.child.imitation import Imitation
 from course_tools.sandbox.messages import Job, Seen, Spent, Step
 from course_tools.sandbox.outline import Outline, ParsedSheet, Placed
 from course_tools.sandbox.statements import Statement, read_cell, unreadable
@@ -37,6 +38,7 @@ class Runner:
         self.faults = job.faults
         self.send = send
         self.outline = Outline(worksheet, job.cells, self._read)
+        self.imitation = Imitation(self.outline)
         sys.modules["__main__"] = main = ModuleType("__main__")
         self.namespace = vars(main)
         self.moment = 0  # counts the statements that have run
@@ -53,6 +55,7 @@ class Runner:
         impatient = sum(step.startswith("cell") for step in self.faults) >= PATIENCE
         for part in self.outline.placed:
             if self._is_wanted(part, impatient):
+                self._probe_replaced(part)
                 self._execute(part, part.id)
             for name in part.statement.checks:
                 if name in self.probes and self.outline.last_checks[name] is part:
@@ -76,15 +79,33 @@ class Runner:
             return self.outline.is_needed(part)
         return not impatient or part.statement.imports or self.outline.is_needed(part)
 
+    def _probe_replaced(self, part: Placed) -> None:
+        """Try an attempt that this statement is about to replace, since it may be better."""
+        statement = part.statement
+        for name in statement.binds & self.answers.keys():
+            if self._is_attempted(name):
+                answer = self.answers[name]
+                is_probed = self.probed.get(name, -1) >= answer.moment
+                if not is_probed and _code(answer.parts) != statement.source:
+                    self._probe(name, f"{name} before {part.id}")
+                    self.probed.pop(name, None)
+
+    def _can_run(self, part: Placed) -> bool:
+        return part.statement.code is not None
+
+    def _run(self, part: Placed) -> None:
+        assert part.statement.code is not None
+        exec(part.statement.code, self.namespace)
+
     def _execute(self, part: Placed, step: str) -> None:
         statement = part.statement
-        if statement.code is None or step in self.faults:
+        if not self._can_run(part) or step in self.faults:
             self.failures[part] = statement.error or self.faults[step]
             return
         self.send(Step(step))
         self.moment += 1
         try:
-            exec(statement.code, self.namespace)
+            self._run(part)
         except MemoryError:
             self.send(Spent())
         except BaseException as error:
@@ -181,7 +202,7 @@ class Runner:
         else:
             observation = Observation(cause=f"The notebook does not define `{name}`.")
         shown = failed or [part for part in self.outline.writers[name] if part.starts]
-        self.send(Step(step, name, _code(shown[-1:])))
+        self._announce(step, name, _code(shown[-1:]))
         self._report(observation)
 
     def _follow_through(self, name: str) -> bool:
@@ -225,7 +246,7 @@ class Runner:
 
     def _probe(self, name: str, step: str, note: str = "") -> None:
         answer = self.answers[name]
-        self.send(Step(step, name, _code(answer.parts), note or self._note(name)))
+        self._announce(step, name, _code(answer.parts), note or self._note(name))
         self.probed[name] = self.moment
         if step in self.faults:
             return
@@ -252,6 +273,15 @@ class Runner:
             self.send(Spent())
         if "NameError" in errors:
             del self.probed[name]
+
+    def _announce(self, step: str, name: str, code: str, note: str = "") -> None:
+        lacking = self.failures and self.outline.behind([name]) - self.namespace.keys() | {name}
+        causes = [
+            failure
+            for part, failure in self.failures.items()
+            if part.statement.binds & {"*", *lacking}
+        ]
+        self.send(Step(step, name, code, note, " ".join(causes), self.imitation.may_affect(name)))
 
     def _report(self, observation: Observation) -> None:
         self.send(Seen(Raw(json.encode(observation))))

@@ -14,10 +14,9 @@ from typing import Any
 import course_kit
 
 # Drawing needs a screen, and loading a checkpoint needs files that a worker cannot read.
+ALWAYS_EMPTIED = ("course_kit.drawing", "course_kit.pictures", "course_tools.runs")
+# These are slow to import and seldom matter to an answer, so only a second run has the real ones.
 EMPTIED = (
-    "course_kit.drawing",
-    "course_kit.pictures",
-    "course_tools.runs",
     "IPython",
     "ipywidgets",
     "matplotlib",
@@ -86,11 +85,12 @@ class Importer:
     def __init__(self) -> None:
         self.on_load: Callable[[], None] = lambda: None
         self.asked: set[str] = set()
+        self.emptied: tuple[str, ...] = ALWAYS_EMPTIED
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if any(f"{name}.".startswith(f"{library}.") for library in EMPTIED):
+        if any(f"{name}.".startswith(f"{library}.") for library in self.emptied):
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
         if name not in self.asked:
             self.asked.add(name)
@@ -120,7 +120,8 @@ IMPORTER = Importer()
 checked: dict[str, object] = {}  # by exercise, what `check` was last given
 
 
-def install() -> None:
+def install(real_libraries: bool) -> None:
+    IMPORTER.emptied += () if real_libraries else EMPTIED
     sys.meta_path.insert(0, IMPORTER)
     vars(course_kit).update(check=_check, hint=ANYTHING)
     front = ModuleType("course_kit.checking.notebook")

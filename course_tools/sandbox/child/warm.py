@@ -34,7 +34,7 @@ from course_tools.sandbox.outline import ParsedSheet
 
 class Host:
     def __init__(self, control: socket.socket, setting: Setting) -> None:
-        worker.prepare(setting)
+        self.runner = worker.prepare(setting)
         self.control = control
         self.confinement = Confinement(setting)
         self.slowness = worker.slowness()
@@ -93,7 +93,7 @@ class Host:
             for listener in gate:
                 os.close(listener)
             worker.silence(2)
-            worker.serve(self.worksheets[job.sheet], job, descriptor)
+            worker.serve(self.runner, self.worksheets[job.sheet], job, descriptor)
         except Exception as error:
             os.write(2, f"{error}\n".encode())
         finally:

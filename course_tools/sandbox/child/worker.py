@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import NoReturn
 
@@ -35,16 +36,28 @@ TORCH_PACKAGES = ("course_lib.models", "course_lib.training", "course_kit.weight
 USUAL_SECONDS = 0.02  # for `slowness`'s sum: about twice what an ordinary machine takes
 
 
-def prepare(setting: Setting) -> None:
-    """Everything that need not wait for a worksheet."""
+def prepare(setting: Setting) -> type[Runner]:
+    """Everything that need not wait for a worksheet. Returns what is to run the notebooks."""
+    runner = Runner
+    if setting.shell:
+        from course_tools.sandbox.child.shell import ShellRunner
+
+        runner = ShellRunner
+        import_module("matplotlib").use("agg")
+        import_module("matplotlib.pyplot")
+    if sys.platform == "linux":
+        from course_tools.sandbox.child import semaphores
+
+        semaphores.install()
     transformer()
     warnings.simplefilter("ignore")
-    stand_ins.install()
+    stand_ins.install(real_libraries=setting.shell)
     import_module("numpy.random")
     if setting.torch:
         with suppress(ImportError):  # the notebook that needs it will say so
             import_module("torch").set_num_threads(1)
     sys.setswitchinterval(0.0005)  # a busy thread left by one cell must not stall the answers
+    return runner
 
 
 def load(plan: Plan) -> ParsedSheet:
@@ -80,7 +93,7 @@ def slowness() -> float:
     return max(1.0, (time.process_time() - start) / USUAL_SECONDS)
 
 
-def serve(worksheet: ParsedSheet, job: Job, channel: int) -> NoReturn:
+def serve(runner: type[Runner], worksheet: ParsedSheet, job: Job, channel: int) -> NoReturn:
     """Run a student's code. The process must be confined by now."""
     send = _sender(channel)
     leave = os._exit
@@ -88,6 +101,7 @@ def serve(worksheet: ParsedSheet, job: Job, channel: int) -> NoReturn:
         os.chdir(job.scratch)
         os.environ.update(dict.fromkeys(FOLDERS, job.scratch))
         tempfile.tempdir = job.scratch
+        _lay_out(job.files)
         sys.path.append(os.getcwd())
         sys.argv = [""]
         sys.stdout = sys.stderr = stand_ins.Sink()
@@ -96,12 +110,19 @@ def serve(worksheet: ParsedSheet, job: Job, channel: int) -> NoReturn:
             import resource
 
             send(Begun(1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss))
-        Runner(worksheet, job, send).run()
+        runner(worksheet, job, send).run()
         send(Done())
     except MemoryError:
         send(Spent())
     finally:
         leave(1)
+
+
+def _lay_out(files: dict[str, bytes]) -> None:
+    for name, data in files.items():
+        with suppress(OSError, ValueError):  # an answer that needs it is then flagged
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_bytes(data)
 
 
 def silence(*descriptors: int) -> None:

@@ -23,6 +23,7 @@ def unconfined() -> str:
     files, calls = landlock.abi() > 0, seccomp.is_available()
     gaps = {
         "reading or changing your files": not files,
+        "emptying your files": files and not calls and landlock.abi() < landlock.TRUNCATE_ABI,
         "changing your files' permissions": files and not calls,
         "using the network": not calls,
         "signalling other programs": not calls and landlock.abi() < landlock.SIGNALS_ABI,

@@ -43,14 +43,15 @@ OTHERS = {
     "clone": (56, 220), "clone3": (435, 435), "fork": (57, None), "vfork": (58, None),
     "kill": (62, 129), "tgkill": (234, 131), "prlimit64": (302, 261), "prctl": (157, 167),
     "sched_setaffinity": (203, 122), "socketpair": (53, 199), "fcntl": (72, 25), "ioctl": (16, 29),
-    "seccomp": (317, 277),
+    "seccomp": (317, 277), "open": (2, None), "openat": (257, 56), "openat2": (437, 437),
 }
 # fmt: on
 FIRST_UNKNOWN = 463  # later calls are refused as an older kernel would, and so is the x32 ABI
 
-LOAD, IF_EQUAL, IF_AT_LEAST, IF_ANY_BIT, RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
+LOAD, AND, IF_EQUAL, IF_AT_LEAST, IF_ANY_BIT, RETURN = 0x20, 0x54, 0x15, 0x35, 0x45, 0x06
 ALLOW, ASK, REFUSE, ABSENT = 0x7FFF0000, 0x7FC00000, 0x50000 | errno.EPERM, 0x50000 | errno.ENOSYS
 CLONE_THREAD, SOCK_DGRAM_OR_RAW, PR_SET_PDEATHSIG, PR_GET_SECCOMP = 0x10000, 2, 1, 21
+O_ACCMODE, O_TRUNC = 3, 0o1000
 SET_OWNER = (8, 15)  # fcntl's ways to have signals sent to another process
 SET_OWNER_OR_FLAGS = (0x8901, 0x8902, 0x40086602, 0x401C5820)  # ioctl's, and `chattr`
 NEW_LISTENER, RECEIVE, REPLY, CONTINUE = 8, 0xC0502100, 0xC0182101, 1
@@ -86,6 +87,9 @@ def program(new_process: int, may_signal: int | None) -> bytes:
     rules |= {
         "clone3": [_give(ABSENT)],  # its flags cannot be read here; libc falls back on `clone`
         "clone": _by_argument(0, IF_ANY_BIT, [CLONE_THREAD], ALLOW, new_process),
+        "open": _only_writers_truncate(1),
+        "openat": _only_writers_truncate(2),
+        "openat2": [_give(ABSENT)],  # its flags cannot be read here either
         "fork": [_give(new_process)],
         "vfork": [_give(new_process)],
         "prlimit64": _by_argument(0, IF_EQUAL, [0], ALLOW, REFUSE),
@@ -154,3 +158,9 @@ def _by_argument(
 ) -> list[Instruction]:
     tests = [(test, len(values) - done, 0, value) for done, value in enumerate(values)]
     return [(LOAD, 0, 0, 16 + 8 * index), *tests, _give(otherwise), _give(then)]
+
+
+def _only_writers_truncate(index: int) -> list[Instruction]:
+    """Before its version 3, Landlock lets O_TRUNC empty a file that is not opened for writing."""
+    load, *tests = _by_argument(index, IF_EQUAL, [O_TRUNC, O_TRUNC | O_ACCMODE], REFUSE, ALLOW)
+    return [load, (AND, 0, 0, O_TRUNC | O_ACCMODE), *tests]

@@ -12,11 +12,13 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from course_kit.checking.data.keys import Key, Sheet
+from course_kit.checking.data.results import Result
 from course_lib.errors import CourseError
+from course_tools.sandbox.coordinator.doubts import NOT_RUN_AGAIN, doubt_about, shows_more
 from course_tools.sandbox.coordinator.forked import Forker
 from course_tools.sandbox.coordinator.launch import Starter
 from course_tools.sandbox.coordinator.spawned import Spawner
-from course_tools.sandbox.coordinator.supervisor import Supervisor
+from course_tools.sandbox.coordinator.supervisor import Finding, Supervisor
 from course_tools.sandbox.coordinator.verdicts import Verdicts
 from course_tools.sandbox.limits import Limits
 from course_tools.sandbox.messages import Plan, Setting
@@ -65,26 +67,45 @@ class Pool:
     ) -> None:
         self.sheets, self.limits = sheets, limits
         self.private = [str(path.resolve()) for path in private]
-        self.starters: dict[bool, tuple[Starter, str]] = {}
+        self.starters: dict[tuple[bool, bool], tuple[Starter, str]] = {}
         self.lock = threading.Lock()
         self.stop = threading.Event()
         self.verdicts = Verdicts()
 
     def grade(self, work: Work) -> Graded:
-        sheet, keys = self.sheets[work.sheet]
-        plan = Plan(sheet, [key.probe for key in keys])
-        cells = [cell.encode(errors="replace").decode() for cell in work.cells]
-        torch = any(probe.needs_torch for probe in plan.probes) or any(
-            "import" in cell and TORCH.search(cell) and cell not in sheet.demonstrations
-            for cell in [*sheet.given, *cells]
-        )
-        findings = Supervisor(plan, self.limits, self.stop).run(cells, *self._starter(torch))
-        return Graded(
+        keys = self.sheets[work.sheet][1]
+        findings = self._run(work, shell=False)
+        results = self.verdicts.on_all(keys, findings)
+        untried = {r.name for r in results if _deserves_a_shell(r, findings.get(r.name), work)}
+        if untried:
+            again = self._run(work, shell=True)
+            untried -= again.keys()
+            for at, result in enumerate(self.verdicts.on_all(keys, again)):
+                if result.name in again and _merit(result) > _merit(results[at]):
+                    results[at], findings[result.name] = result, again[result.name]
+        graded = Graded(
             work.id,
-            [self.verdicts.on(key, findings.get(key.name)) for key in keys],
+            results,
             {name: found.step.code for name, found in findings.items() if found.step.code},
             {name: found.step.note for name, found in findings.items() if found.step.note},
         )
+        for key, result in zip(keys, results, strict=True):
+            finding = findings.get(key.name)
+            if finding and key.probe.kind != "written" and not result.passed:
+                best = max((self.verdicts.on(key, old).score for old in finding.earlier), default=0)
+                doubt = doubt_about(result, finding, best, work.saved.get(key.name))
+                if doubt := doubt or (NOT_RUN_AGAIN if key.name in untried else None):
+                    graded.reasons[key.name], result.doubt = doubt
+        return graded
+
+    def _run(self, work: Work, shell: bool) -> dict[str, Finding]:
+        sheet, keys = self.sheets[work.sheet]
+        plan = Plan(sheet, [key.probe for key in keys])
+        torch = any(probe.needs_torch for probe in plan.probes) or any(
+            "import" in cell and TORCH.search(cell) and cell not in sheet.demonstrations
+            for cell in [*sheet.given, *work.cells]
+        )
+        return Supervisor(plan, self.limits, self.stop).run(work, *self._starter(torch, shell))
 
     def close(self) -> None:
         for starter, folder in self.starters.values():
@@ -92,11 +113,25 @@ class Pool:
             with suppress(RecursionError):
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def _starter(self, torch: bool) -> tuple[Starter, str]:
-        """One with torch and one without, which forks several times faster."""
+    def _starter(self, torch: bool, shell: bool) -> tuple[Starter, str]:
+        """One for each need, since a process with fewer libraries forks several times faster."""
         with self.lock:
-            if torch not in self.starters:
+            if (torch, shell) not in self.starters:
                 folder = os.path.realpath(tempfile.mkdtemp(prefix="course-workers-"))
-                setting = Setting(self.limits, folder, self.private, os.getpid(), torch)
-                self.starters[torch] = (Forker if can_fork() else Spawner)(setting), folder
-            return self.starters[torch]
+                setting = Setting(self.limits, folder, self.private, os.getpid(), torch, shell)
+                self.starters[torch, shell] = (Forker if can_fork() else Spawner)(setting), folder
+            return self.starters[torch, shell]
+
+
+def _deserves_a_shell(result: Result, finding: Finding | None, work: Work) -> bool:
+    """Whether points were lost that a real kernel may give."""
+    if finding is None or result.status in ("passed", "written"):
+        return False
+    return (
+        finding.step.imitated or bool(work.files) or shows_more(work.saved.get(result.name), result)
+    )
+
+
+def _merit(result: Result) -> tuple[float, bool, bool]:
+    """Of two runs with one score, the one that tells the student more."""
+    return result.score, bool(result.text), result.mistake is not None

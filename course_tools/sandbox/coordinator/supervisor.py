@@ -24,9 +24,11 @@ from course_tools.sandbox.messages import (
     Spent,
     Step,
 )
+from course_tools.sandbox.work import Work
 
 MOST_WORKERS = 40  # for one notebook
 MOST_TIME = 60  # for one worker, in units of the time limit
+MOST_EARLIER = 5  # replaced definitions of one exercise that are judged
 MOST_MESSAGES = 200_000
 CRASHED = "crashed"
 GARBLED = "interfered with the grader"
@@ -40,6 +42,7 @@ class Finding(Struct):
     step: Step
     observation: bytes = b""
     fault: str = ""
+    earlier: "list[Finding]" = []  # of the definitions that this one replaced
 
 
 class Supervisor:
@@ -50,11 +53,12 @@ class Supervisor:
         self.faults: dict[str, str] = {}
         self.step = Step("start")
 
-    def run(self, cells: list[str], starter: Starter, folder: str) -> dict[str, Finding]:
+    def run(self, work: Work, starter: Starter, folder: str) -> dict[str, Finding]:
+        cells = [cell.encode(errors="replace").decode() for cell in work.cells]
         for _ in range(MOST_WORKERS):
             scratch = tempfile.mkdtemp(dir=folder)
             try:
-                job = Job(self.plan.sheet.name, cells, scratch, self.faults)
+                job = Job(self.plan.sheet.name, cells, scratch, self.faults, work.files)
                 fault = self._attend(starter.start(self.plan, job), scratch)
             finally:
                 _remove(scratch)
@@ -115,6 +119,8 @@ class Supervisor:
             case Step():
                 if message.exercise in self.plan.sheet.exercises:
                     finding = self.cut_short.get(message.id) or Finding(message)
+                    if (last := self.findings.get(message.exercise)) and last is not finding:
+                        finding.earlier, last.earlier = [*last.earlier, last][-MOST_EARLIER:], []
                     self.findings[message.exercise] = finding
                 self.step = message
                 meter.restart()

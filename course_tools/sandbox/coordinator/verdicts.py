@@ -23,18 +23,29 @@ class Verdicts:
     """Remembers recent results, since most of a class gives the same outputs to the last bit."""
 
     def __init__(self) -> None:
-        self.known: OrderedDict[tuple[str, str, bytes], Result] = OrderedDict()
+        self.known: OrderedDict[tuple[object, ...], Result] = OrderedDict()
         self.lock = threading.Lock()
 
-    def on(self, key: Key, finding: Finding | None) -> Result:
+    def on_all(self, keys: list[Key], findings: dict[str, Finding]) -> list[Result]:
+        results: list[Result] = []
+        for key in keys:
+            sound = frozenset(each.name for each in results if each.passed and not each.follows)
+            results.append(self.on(key, findings.get(key.name), sound))
+        return results
+
+    def on(self, key: Key, finding: Finding | None, sound: frozenset[str] = frozenset()) -> Result:
+        """The `sound` earlier answers are right, so a hang is not blamed on them."""
         if finding is None:
             result = assess(key, Observation(cause=UNREACHED))
             result.doubt = UNREACHED
             return result
-        identity = (key.name, finding.fault, hashlib.sha256(finding.observation).digest())
+        sound = sound if finding.fault else frozenset()
+        identity = (key.name, finding.fault, sound, hashlib.sha256(finding.observation).digest())
         with self.lock:
             if identity not in self.known:
-                self.known[identity] = assess(key, _observation(key.name, finding))
+                seen = _observation(key.name, finding)
+                seen.leans_on = [name for name in seen.leans_on if name not in sound]
+                self.known[identity] = assess(key, seen)
                 if len(self.known) > REMEMBERED:
                     self.known.popitem(last=False)
             self.known.move_to_end(identity)

@@ -72,3 +72,44 @@ def grade(path, out, **options):
 
 def scores(rows):
     return {name: float(row["total"]) if row["total"] else None for name, row in rows.items()}
+
+
+def statuses(rows):
+    return {name: row["status"] for name, row in rows.items()}
+
+
+def uploaded(out, key, column):
+    """The filled column of upload.csv, by the column `key`."""
+    rows = read_csv(out / "upload.csv")
+    heading = next(heading for heading in rows[0] if heading.startswith(column))
+    return {row[key]: row[heading] for row in rows if row[key]}
+
+
+def written(path, text):
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def enter(out, marks, encoding="utf-8-sig", source="marks.csv", to="marks.csv", **dialect):
+    """Fill in the sheet as a spreadsheet would. A mark is (student, exercise, points, comment)."""
+    rows = read_csv(out / source)
+    for student, exercise, points, comment in marks:
+        entry = {"student": student, "exercise": exercise, "points": points, "comment": comment}
+        own = [row for row in rows if (row["student"], row["exercise"]) == (student, exercise)]
+        own[0].update(entry) if own else rows.append(entry)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, rows[0].keys(), **dialect)
+    writer.writeheader()
+    writer.writerows(rows)
+    (out / to).write_bytes(text.getvalue().encode(encoding, errors="replace"))
+
+
+RIGHT, SLIP = notebook(), notebook(softmax=GLOBAL_MAXIMUM)
+WEAK = notebook(**{name: EXERCISES[name].starter for name in ("attention", "effective_keys")})
+LOW = FULL - EXERCISES["attention"].points - EXERCISES["effective_keys"].points
+ADA, BO, CY = "ada (1)", "böhm (2)", "cy (3)"
+FILES = {
+    "ada_1_11_hw.ipynb": notebook(),
+    "böhm_2_12_hw.ipynb": notebook(softmax=GLOBAL_MAXIMUM),
+    "cy_3_13_hw.pdf": b"%PDF-1.7",
+}

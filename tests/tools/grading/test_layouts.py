@@ -6,8 +6,9 @@ from course_lib.errors import CourseError
 from course_tools.grading.sample_class import sample_students, write_sample_class
 from tests.tools.grading.classroom import (
     FULL,
-    GLOBAL_MAXIMUM,
+    RIGHT,
     SHEET,
+    SLIP,
     grade,
     lay_out,
     notebook,
@@ -15,7 +16,6 @@ from tests.tools.grading.classroom import (
     zipped,
 )
 
-RIGHT, SLIP = notebook(), notebook(softmax=GLOBAL_MAXIMUM)
 DOWNLOADS = {
     "canvas": (
         {
@@ -71,19 +71,27 @@ def test_a_layout_is_recognised_without_a_flag(tmp_path, layout, kind):
 
 def test_the_late_mark_and_the_choice_of_attempt_are_shown(tmp_path):
     run, rows = grade(lay_out(tmp_path / "in.zip", DOWNLOADS["canvas"][0]), tmp_path / "out")
-    assert [row["status"] for row in rows.values()] == ["late", "ok", "ok"]
+    assert [row["status"] for row in rows.values()] == [
+        "late",
+        "ok",
+        "several versions, the best graded",
+    ]
     page = (tmp_path / "out" / run.results.students[-1].feedback).read_text("utf-8")
-    assert "77_1000_hw.ipynb, the latest attempt, and not 李_明_77_900_hw.ipynb" in page
+    assert "77_1000_hw.ipynb, and not 李_明_77_900_hw.ipynb" in page
 
 
 def test_a_student_may_hand_in_several_worksheets(tmp_path):
-    files = {"ada/a.ipynb": RIGHT, "ada/b.ipynb": notebook("11_problem_1_1"), "bo/a.ipynb": RIGHT}
+    files = {f"{name}/a.ipynb": RIGHT for name in ("ada", "bo", "cy")}
+    files |= {f"{name}/b.ipynb": notebook("11_problem_1_1") for name in ("ada", "cy")}
     run, rows = grade(lay_out(tmp_path / "in", files), tmp_path / "out")
     assert [sheet.name for sheet in run.results.worksheets] == [SHEET, "11_problem_1_1"]
     assert rows["ada"]["total"] == rows["ada"]["max"] == rows["bo"]["max"]
     assert (float(rows["bo"]["total"]), rows["bo"]["new_total"]) == (FULL, "")
+    assert (float(rows["bo"][SHEET]), rows["bo"]["11_problem_1_1"]) == (FULL, "")
+    assert float(rows["ada"]["11_problem_1_1"]) == float(rows["ada"]["total"]) - FULL
+    assert [row["status"] for row in rows.values()] == ["ok", "missing 11_problem_1_1", "ok"]
     _, rows = grade(tmp_path / "in", tmp_path / "out", worksheets=["1"])
-    assert scores(rows) == {"ada": FULL, "bo": FULL} and "new_total" not in rows["ada"]
+    assert set(scores(rows).values()) == {FULL} and "new_total" not in rows["ada"]
 
 
 def test_the_sample_class_is_told_the_mistakes_that_it_was_made_with(tmp_path):

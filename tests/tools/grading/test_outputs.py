@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 import pytest
 
 from course_lib.errors import CourseError
-from course_tools.grading import batch
+from course_tools.grading import running
 from course_tools.grading.reports.overview import survey
 from tests.tools.grading.classroom import (
     EXERCISES,
@@ -86,7 +86,7 @@ def test_written_answers_stand_beside_the_marking_guide(graded):
 
 
 def test_an_interrupted_run_goes_on_and_ends_the_same_with_any_jobs(graded, tmp_path, monkeypatch):
-    root, real = graded[0], batch.grade_work
+    root, real = graded[0], running.grade_work
 
     def four_then_ctrl_c(*args, **kwargs):
         stream = real(*args, **kwargs)
@@ -95,7 +95,7 @@ def test_an_interrupted_run_goes_on_and_ends_the_same_with_any_jobs(graded, tmp_
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(batch, "grade_work", four_then_ctrl_c)
+        patch.setattr(running, "grade_work", four_then_ctrl_c)
         grade(root / "in.zip", tmp_path, seed=5, jobs=3)
     run, _ = grade(root / "in.zip", tmp_path, jobs=1)
     assert run.newly_graded == len(FILES) - 4
@@ -105,8 +105,8 @@ def test_an_interrupted_run_goes_on_and_ends_the_same_with_any_jobs(graded, tmp_
 
 def test_the_results_have_a_format_and_a_newer_one_is_not_overwritten(graded, tmp_path):
     results = json.loads((graded[0] / "out" / "results.json").read_bytes())
-    assert (results["format"], results["seed"]) == (1, 5)
-    (tmp_path / "results.json").write_text(json.dumps(results | {"format": 2}))
+    assert (results["format"], results["seed"]) == (2, 5)
+    (tmp_path / "results.json").write_text(json.dumps(results | {"format": 3}))
     with pytest.raises(CourseError, match="newer version"):
         grade(graded[0] / "in.zip", tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["results.json"]

@@ -24,7 +24,7 @@ confined = pytest.mark.skipif(bool(unconfined()), reason=f"not confined here: {u
 DENIED = "PermissionError"
 
 
-@pytest.fixture(scope="module", params=["fork", "spawn"])
+@pytest.fixture(scope="module", params=["fork", "spawn", "fork shell"])
 def trial(request, tmp_path_factory):
     """Makes the targets, grades a notebook for each attempt, and keeps both for the tests."""
     folder = tmp_path_factory.mktemp("class")
@@ -39,7 +39,7 @@ def trial(request, tmp_path_factory):
         socket.socket(type=socket.SOCK_DGRAM) as udp,
         socket.socket(socket.AF_UNIX) as local,
     ):
-        patch.setenv("COURSE_WORKERS", request.param)
+        patch.setenv("COURSE_WORKERS", request.param.split()[0])
         patch.setenv("INSTRUCTORS_NOTE", "private")
         patch.chdir(folder)
         udp.bind(("127.0.0.1", 0))
@@ -94,7 +94,11 @@ for name, attempt in {attempts | allowed!r}.items():
 import json; found = json.dumps(outcomes)
 """
         try:
-            graded = grade({"one": reporting(code)}, Limits(), private=[folder, library])
+            cells = reporting(code)
+            if "shell" in request.param:  # only a real shell runs this magic, and so the attempts
+                at = next(at for at, cell in enumerate(cells) if "exec(" in cell)
+                cells[at : at + 1] = [f"%%writefile tries.py\n{cells[at]}", "%run tries.py"]
+            graded = grade({"one": cells}, Limits(), private=[folder, library])
             untouched = bystander.poll() is None
         finally:
             bystander.kill()
@@ -251,12 +255,33 @@ except PermissionError:
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "refused\n"
 
 
+@confined
+def test_on_an_older_kernel_the_filter_alone_keeps_a_reader_from_emptying_a_file(tmp_path):
+    (tmp_path / "kept").write_text("text")
+    program = """
+import os
+from course_tools.sandbox.confinement import confine, landlock, seccomp
+landlock.libc().prctl(confine.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+seccomp.enforce(gated=False, may_signal=None)
+open("own", "w").close(), open("own", "w+").close(), open("kept").close()
+for mode in (os.O_RDONLY, os.O_ACCMODE):
+    try:
+        os.open("kept", mode | os.O_TRUNC)
+    except PermissionError:
+        print("refused")
+"""
+    said = subprocess.check_output([sys.executable, "-c", program], text=True, cwd=tmp_path)
+    assert (said.split(), (tmp_path / "kept").read_text()) == (["refused"] * 2, "text")
+
+
 def test_what_is_not_confined_is_said_in_one_sentence(monkeypatch):
     monkeypatch.setattr(landlock, "abi", lambda: 0)
     monkeypatch.setattr(seccomp, "is_available", lambda: True)
     assert "from reading or changing your files;" in unconfined()
     monkeypatch.setattr(seccomp, "is_available", lambda: False)
     assert "using the network, signalling other programs or leaving" in unconfined()
+    monkeypatch.setattr(landlock, "abi", lambda: 2)
+    assert "emptying your files" in unconfined()
     monkeypatch.setattr(landlock, "abi", lambda: 7)
     monkeypatch.setattr(seccomp, "is_available", lambda: True)
     assert unconfined() == ""

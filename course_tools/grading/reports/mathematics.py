@@ -1,0 +1,45 @@
+"""Sets LaTeX as MathML, which a browser shows without a script."""
+
+import re
+from functools import lru_cache
+from xml.etree.ElementTree import tostring
+
+from markupsafe import Markup, escape
+
+_FORMULA = re.compile(
+    r"\$\$(?P<block>[^$]{1,2000})\$\$|\\\[(?P<block2>[^$]{1,2000}?)\\\]"
+    r"|\$(?P<inline>[^ $](?:[^$]{0,1000}[^ $])?)\$(?!\d)|\\\((?P<inline2>[^$]{1,1000}?)\\\)"
+)
+# In a string without the `r`, Python has made a control character of the start of \frac or \times.
+_EATEN = re.compile(r"[\a\b\f\v]|[\t\r](?=[a-z])|\n(?=(?:abla|eq?|u)\b)")
+_LETTERS = dict(zip("\a\b\f\v\t\r\n", "abfvtrn", strict=True))
+
+
+@lru_cache(maxsize=1024)
+def formula(latex: str, display: bool) -> str | None:
+    """Nothing if it cannot be read. Text in it stays text, and it can hold no link or style."""
+    from latex2mathml.converter import convert_to_element
+
+    try:
+        tree = convert_to_element(latex, display="block" if display else "inline")
+    except Exception:  # its errors share no base
+        return None
+    for element in tree.iter():
+        for name in {"href", "style", "class", "id"} & element.attrib.keys():
+            del element.attrib[name]
+    # The converter writes its symbols as character references, which must stay references.
+    return re.sub(r"&amp;(#x[0-9A-Fa-f]+;)", r"&\1", tostring(tree, encoding="unicode"))
+
+
+def with_mathematics(text: str) -> Markup:
+    """A student's words just as they typed them, with only their formulas set."""
+    parts, end = [], 0
+    for match in _FORMULA.finditer(text):
+        kind = match.lastgroup or ""
+        latex = _EATEN.sub(lambda eaten: "\\" + _LETTERS[eaten[0]], match[kind])
+        parts += [
+            escape(text[end : match.start()]),
+            formula(latex, "block" in kind) or escape(match[0]),
+        ]
+        end = match.end()
+    return Markup("".join([*parts, escape(text[end:])]))
