@@ -8,6 +8,7 @@ import typer
 from course_lib.errors import CourseError
 from course_tools.catalogue import graded_sheets
 from course_tools.cli._typer import run
+from course_tools.distribution.autograder import CONTAINER_MB
 from course_tools.distribution.release import AUTOGRADER, STUDENT_COPY, write_release
 
 
@@ -26,6 +27,9 @@ def release(
             show_default="those handed out",
         ),
     ] = None,
+    container_mb: Annotated[
+        int, typer.Option(min=CONTAINER_MB, help="The memory that you gave Gradescope's container.")
+    ] = CONTAINER_MB,
 ) -> None:
     """Write a student copy of the course, without solutions, and a Gradescope autograder."""
     if more and (autograde or not worksheet):  # typer cannot say which option they followed
@@ -33,7 +37,7 @@ def release(
     out = out.expanduser()
     handed_out = graded_sheets([*(worksheet or []), *(more or [])])
     autograded = graded_sheets(autograde) if autograde else handed_out
-    write_release(out, handed_out, autograded)
+    write_release(out, handed_out, autograded, container_mb)
     print(f"For students: {out / STUDENT_COPY}")
     print("  has every lesson, and", ", ".join(sheet.name for sheet in handed_out))
     print(f"For Gradescope only, as it holds the solutions: {out / AUTOGRADER}")

@@ -7,6 +7,8 @@ import zipfile
 
 from course_kit.checking.data.keys import Sheet
 
+CONTAINER_MB = 768  # the memory that Gradescope gives by default
+
 _SETUP = """\
 #!/usr/bin/env bash
 # Gradescope runs this once, as root, when it builds the autograder's image.
@@ -38,15 +40,17 @@ cd source/course
 
 python=.venv/bin/python
 [ -x "$python" ] || python=python3  # an image of your own, with the libraries installed
+export COURSE_CONTAINER_MB={container_mb}
 exec "$python" -m course_tools.grading.lms.gradescope "$root" {worksheets}
 """
 
 
-def autograder_zip(course: dict[str, bytes], sheets: list[Sheet]) -> bytes:
+def autograder_zip(course: dict[str, bytes], sheets: list[Sheet], container_mb: int) -> bytes:
     """The same files always give the same bytes."""
+    names = shlex.join(sheet.name for sheet in sheets)
     scripts = {
         "setup.sh": _SETUP.encode(),
-        "run_autograder": _RUN.format(worksheets=shlex.join(s.name for s in sheets)).encode(),
+        "run_autograder": _RUN.format(worksheets=names, container_mb=container_mb).encode(),
     }
     files = scripts | {f"course/{name}": data for name, data in sorted(course.items())}
     buffer = io.BytesIO()

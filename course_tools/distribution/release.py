@@ -12,7 +12,7 @@ from course_kit.content import content_root
 from course_kit.files import write_atomically
 from course_kit.manifest import MANIFEST
 from course_lib.errors import CourseError
-from course_tools.distribution.autograder import autograder_zip
+from course_tools.distribution.autograder import CONTAINER_MB, autograder_zip
 from course_tools.distribution.workspace import files_under, read_record, student_files
 
 STUDENT_COPY = "student"
@@ -60,13 +60,15 @@ class Record(msgspec.Struct):
     files: list[str]
 
 
-def write_release(out: Path, handed_out: list[Sheet], autograded: list[Sheet]) -> None:
+def write_release(
+    out: Path, handed_out: list[Sheet], autograded: list[Sheet], container_mb: int = CONTAINER_MB
+) -> None:
     """Write the student copy and the autograder into `out`, replacing an earlier release there."""
     content = content_root()
     earlier = _earlier_files(out, content)
     files = {f"{STUDENT_COPY}/{name}": data for name, data in student_copy(handed_out).items()}
     solutions = _read(content, files_under(content, "solutions"))
-    files[AUTOGRADER] = autograder_zip(_course(autograded) | solutions, autograded)
+    files[AUTOGRADER] = autograder_zip(_course(autograded) | solutions, autograded, container_mb)
 
     _write_record(out, {*earlier, *files})  # first, so that an interrupted release can be redone
     for name in set(earlier) - files.keys():

@@ -55,7 +55,7 @@ def contenders(submission: Submission, sheet: str) -> list[Version]:
     distinct: dict[object, Version] = {}
     for attempt, file in found:
         if attempt is latest or not (latest and latest.stamp and attempt.stamp):
-            content = repr((file.cells, file.texts, file.pictures, file.beside))
+            content = repr((id(attempt), file.cells, file.texts, file.pictures, file.beside))
             distinct.setdefault(content, (attempt, file))
     return list(distinct.values())
 

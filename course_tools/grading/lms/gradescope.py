@@ -5,6 +5,7 @@ python -m course_tools.grading.lms.gradescope ROOT WORKSHEET...
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,10 +17,10 @@ import msgspec
 from course_kit.checking.feedback.cards import as_text
 from course_kit.checking.store import load_keys
 from course_tools.catalogue import graded_sheets
+from course_tools.distribution.autograder import CONTAINER_MB
 from course_tools.grading.records import Results, Student
 
 Report = dict[str, object]
-CONTAINER_MB = 768  # Gradescope's default
 GRADER_MB, TORCH_MB = 300, 300  # what the grader's own processes hold, and what torch adds to that
 
 
@@ -32,7 +33,7 @@ def grade(submission: Path, worksheets: list[str]) -> Report:
         shutil.copytree(submission, download / "class/student", symlinks=True)
         command = [sys.executable, "-m", "course_tools", "grade", str(download), f"--out={out}"]
         command += ["--pattern=class/{student}/{file}", "--jobs=1"]
-        command += [f"--max-memory-mb={_memory_for_a_notebook(worksheets)}"]
+        command += [f"--max-memory-mb={_memory_for_a_notebook(submission, worksheets)}"]
         subprocess.run([*command, *(f"--worksheet={name}" for name in worksheets)], check=True)
         results = msgspec.json.decode((out / "results.json").read_bytes(), type=Results)
     (student,) = results.students
@@ -41,10 +42,18 @@ def grade(submission: Path, worksheets: list[str]) -> Report:
     return translate(results, student)
 
 
-def _memory_for_a_notebook(worksheets: list[str]) -> int:
+def _memory_for_a_notebook(submission: Path, worksheets: list[str]) -> int:
     """Past the container's limit everything is killed, so an answer must meet ours first."""
     keys = [key for sheet in graded_sheets(worksheets) for key in load_keys(sheet)]
-    own = GRADER_MB + TORCH_MB * any(key.probe.needs_torch for key in keys)
+    files = (
+        path
+        for path in submission.rglob("*.*")
+        if path.suffix in (".ipynb", ".py") and path.is_file()
+    )
+    has_torch = any(key.probe.needs_torch for key in keys) or any(
+        re.search(rb"(import|from) torch", path.read_bytes()) for path in files
+    )
+    own = GRADER_MB + TORCH_MB * has_torch
     return max(64, int(os.environ.get("COURSE_CONTAINER_MB", CONTAINER_MB)) - own)
 
 

@@ -51,18 +51,18 @@ class Edit:
         return "dispute" if self.is_theirs or self.overrules else "keep"
 
     def _gives_way(self, points: float | None) -> bool:
-        """Whether one side of a conflict has changed their file to agree with the other."""
+        """Whether one side of a conflict has changed their own copy to agree with the other."""
         own = {entry.mark.points for entry in self.standing if entry.who == self.who}
         others = {entry.mark.points for entry in self.standing if entry.who != self.who}
-        return bool(own) and points not in own and others == {points}
+        return self.who != NAME and bool(own) and points not in own and others == {points}
 
     def of_comment(self, comment: str, is_second_row: bool) -> str:
         """The comment from now on. Where two markers each wrote one, both are kept."""
         now = self.now.comment
         if _reads_as(comment, self.shown.comment):
             return now
-        if comment and any(comment in entry.mark.comment for entry in self.since):
-            return comment if self.is_theirs and self.is_latest and "\n" not in now else now
+        if comment and any(f"\n{comment}\n" in f"\n{e.mark.comment}\n" for e in self.since):
+            return now
         is_alone = now == self.shown.comment or (comment and (self.is_theirs or self.overrules))
         return comment if is_alone and not is_second_row else f"{now}\n{comment}".strip()
 

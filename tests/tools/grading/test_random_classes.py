@@ -15,7 +15,8 @@ from tests.tools.grading.classroom import enter, grade, read_csv, uploaded
 from tests.tools.grading.random_class import DAYS, LAYOUTS, RandomClass
 
 WHY = "why_scale"
-SEEDS = range(int(os.environ.get("CLASSES", 2 * len(LAYOUTS))))
+# The named ones have a conflict in a copied file, and an old draft handed in again.
+SEEDS = sorted({*range(int(os.environ.get("CLASSES", len(LAYOUTS)))), 216, 293})
 
 
 @pytest.fixture(scope="module", autouse=True)
