@@ -17,13 +17,13 @@ from course_tools.grading import migration
 from course_tools.grading.assignment import Assignment, Turnout
 from course_tools.grading.folder import GradeFolder
 from course_tools.grading.intake import versions
-from course_tools.grading.intake.archives import open_download
+from course_tools.grading.intake.archives import digest_of, open_download
 from course_tools.grading.intake.attempts import merge
 from course_tools.grading.intake.identities import look_alikes
 from course_tools.grading.intake.layouts import assign
 from course_tools.grading.intake.owners import LAYOUTS, Clues, Flag
 from course_tools.grading.intake.pattern import compile_pattern
-from course_tools.grading.intake.roster import Match, match_class
+from course_tools.grading.intake.roster import Match, match_class, strangers
 from course_tools.grading.intake.submissions import Course, Reader
 from course_tools.grading.lms.feedback_zip import feedback_zip
 from course_tools.grading.lms.gradebook import read_gradebook, read_groups
@@ -100,6 +100,7 @@ def grade_class(path: Path | None, out: Path, options: Options) -> Summary:
         results, matches = run.grade(private=[out, *([path] if path else [])])
         marking.finish(results, state.delimiter)
         add_up(results, marking.doubted)
+        said += _keep_edited_grades(folder, last)
         folder.write("results.json", msgspec.json.encode(results))
         folder.write("grades.csv", grades_table(results, state.delimiter).encode())
         pages = write_pages(folder, results, [s.feedback for s in last.students] if last else [])
@@ -120,6 +121,17 @@ def grade_class(path: Path | None, out: Path, options: Options) -> Summary:
             said.append("upload.csv is from an earlier run; --gradebook fills it in again.")
     summary.notices = list(dict.fromkeys(said))
     return summary
+
+
+def _keep_edited_grades(folder: GradeFolder, last: Results | None) -> list[str]:
+    path = folder.path / "grades.csv"
+    if last is None or last.format != FORMAT or not path.exists():
+        return []
+    data = path.read_bytes()
+    if any(data == grades_table(last, delimiter).encode() for delimiter in ",;"):
+        return []
+    folder.write(name := f"marks-history/grades-{digest_of(data)[:8]}.csv", data)
+    return [f"grades.csv had been edited, and is kept as {name}. Only marks.csv changes a grade."]
 
 
 def _check_options(path: Path | None, out: Path, options: Options) -> None:
@@ -182,7 +194,8 @@ class _Run:
         ]
         ids = {person.id for roster in rosters for person in roster.people}
         name = path.resolve().name if path.is_dir() else path.stem
-        clues = Clues(name, not path.is_dir(), state.pattern, list(course), ids)
+        earlier = [(f.name, each.student) for each in state.submissions for f in each.files()]
+        clues = Clues(name, not path.is_dir(), state.pattern, list(course), ids, earlier)
         reader = Reader(course, state.graded_sheets, state.file_limits, self.folder.keep)
         with open_download(path, state.file_limits, skip=self.folder.path) as entries:
             uploads, state.ignored = assign(entries, clues)
@@ -203,7 +216,7 @@ class _Run:
             (merged.handed_in_again, "New work from {}."),
             (
                 merged.older,
-                "This download has older work from {}; their later work still counts.",
+                "This download has older work from {}; their later work is kept.",
             ),
             (merged.absent, "Kept from earlier downloads: {}. --forget NAME drops one."),
             ([*merged.renamed], "Their files now go by other names: {}."),
@@ -264,6 +277,8 @@ class _Run:
         grades.run(files, self.options.jobs, self.options.fresh, private)
         suspects = list(look_alikes(state.submissions, list(self.course)))
         matches = match_class(state.submissions, state.roster, state.groups, suspects)
+        if state.groups and state.roster and (lost := strangers(state.roster, state.groups)):
+            self.say(f"In {state.groups.file}, but not in {state.roster.file}: {listed(lost)}.")
         worksheets = self.assignment.worksheets(due, state.dropped)
         unsure = self._perhaps_due()
         students = []

@@ -1,6 +1,5 @@
 """The grade folder: what is kept between runs, written so that an interruption loses nothing."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,7 +22,7 @@ _OUTPUTS = (
     *("grades.csv", "results.json", "report.html", "written.html"),
     *("feedback", "feedback.zip", "upload.csv"),
 )
-_SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_SPREADSHEETS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 Stored = TypeVar("Stored", bound=msgspec.Struct)
 
@@ -100,17 +99,16 @@ class GradeFolder:
         path = self.path / "marks.csv"
         return path.read_bytes() if path.exists() else None
 
-    def copies_of_marks(self) -> list[Path]:
-        """The other spreadsheets here with `marks` in their name, such as `marks-ann.csv`."""
-        return [
-            path
-            for path in sorted(self.path.iterdir())
-            if re.search(r"(?i)(?<![a-z])marks", path.stem)
-            and path.suffix.lower() in _SPREADSHEETS
-            and path.is_file()
-            and not path.name.startswith((".", "~$"))
-            and path.name.lower() != "marks.csv"
-        ]
+    def other_spreadsheets(self) -> Iterator[tuple[str, bytes]]:
+        """The names and contents of those that someone put here, or in a folder here."""
+        ours = {*_OUTPUTS, "marks.csv", "marks-history"}
+        tops = [path for path in self.path.iterdir() if path.name.lower() not in ours]
+        for top in sorted(path for path in tops if not path.name.startswith(".")):
+            for path in sorted(top.iterdir()) if top.is_dir() else [top]:
+                is_hidden = path.name.startswith((".", "~$"))
+                if path.suffix.lower() in _SPREADSHEETS and path.is_file() and not is_hidden:
+                    name = path.relative_to(self.path).as_posix()
+                    yield name.encode(errors="replace").decode(), path.read_bytes()
 
     def earlier_marks(self) -> list[Path]:
         copies = (self.path / "marks-history").glob("*.csv")

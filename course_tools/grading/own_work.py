@@ -99,7 +99,7 @@ def _files_beside(checked: Checked) -> dict[str, bytes]:
         path.relative_to(folder).as_posix(): (path.stat().st_size, path.read_bytes)
         for each in [folder, *below]
         for path in each.glob("*.*")
-        if path.is_file() and path.suffix != ".ipynb"
+        if path.is_file()
     }
     return dict(companions(code, candidates).values())
 

@@ -15,6 +15,7 @@ from course_tools.grading.records import Student, Worksheet
 from course_tools.grading.running import Grades
 from course_tools.grading.wording import counted, listed
 
+POINTER = 12  # an answer of fewer words may only say where the real one is
 _DOCUMENTS = ("a PDF", "an image", "an Office", "a zip or an Office", "a rich text")
 
 
@@ -35,7 +36,7 @@ def student_record(
         flags=[flag.reason for flag in flags],
         advice=[flag.advice for flag in flags if flag.advice],
         remarks=choice.remarks,
-        members=[person.label for person in match.people]
+        members=[person.label for person in (*match.people, *match.contested)]
         if match.is_team and match.is_whole
         else [],
     )
@@ -52,7 +53,7 @@ def student_record(
             if exercises[result.name].written:
                 _add_writings(student, result, file, _beside(submission, file))
             elif not result.passed:
-                _doubt_stranded_code(student, result, file)
+                _doubt_text_cells(student, result, file, exercises[result.name].kind == "value")
             student.results.append(result)
     return student
 
@@ -71,16 +72,15 @@ def _beside(submission: Submission, file: File) -> list[str]:
 def _add_writings(student: Student, result: Result, file: File, documents: list[str]) -> None:
     """The marker sees all that may be the answer, wherever in the notebook it is."""
     name = result.name
-    texts, pictures = [result.text] if result.text else [], file.pictures.get(name, [])
+    first = student.code.get(name, "") if result.status == "failed" else result.text
+    texts, pictures = [first] if first else [], file.pictures.get(name, [])
     for text in file.texts.get(name, []):
         is_new = not any(_flat(text) in _flat(known) for known in texts)
-        if is_new and (not result.text or is_sentence(text, 5)):
+        if is_new and (not first or is_sentence(text, 5)):
             texts = [*(known for known in texts if _flat(known) not in _flat(text)), text]
-    if not texts and result.status == "failed" and name in student.code:
-        texts = [student.code[name]]
-    if not texts and not pictures:
+    if not pictures and not is_sentence(" ".join(texts), POINTER):
         elsewhere = [text for text in file.texts.get(ELSEWHERE, []) if is_sentence(text, 5)]
-        texts = [f"[Elsewhere in the notebook]\n{text}" for text in elsewhere]
+        texts += [f"[Elsewhere in the notebook]\n{text}" for text in elsewhere]
         texts += [f"[Handed in with it: {listed(documents, 5)}]"] * bool(documents)
         pictures = file.pictures.get(ELSEWHERE, [])
     if pictures:
@@ -94,7 +94,7 @@ def _flat(text: str) -> str:
     return re.sub(r"[\W_]+", "", text)
 
 
-def _doubt_stranded_code(student: Student, result: Result, file: File) -> None:
+def _doubt_text_cells(student: Student, result: Result, file: File, is_value: bool) -> None:
     name = result.name
     lacking = re.findall(
         r"name '(\w+)' is not defined", f"{result.message} {student.notes.get(name)}"
@@ -102,6 +102,10 @@ def _doubt_stranded_code(student: Student, result: Result, file: File) -> None:
     if stranded := [each for each in (name, *lacking) if each in file.stranded]:
         student.reasons[name] = "code in a text cell"
         result.doubt = f"`{stranded[0]}` is defined in a Markdown or raw cell, which does not run."
+        student.notes[name] = result.doubt
+    elif is_value and name in file.annotated and not result.cases:
+        student.reasons[name] = "answer in a text cell"
+        result.doubt = f"`{name}` has no value, but there is a text cell below its question."
         student.notes[name] = result.doubt
 
 

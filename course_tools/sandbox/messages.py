@@ -19,6 +19,8 @@ FOLDERS = ("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP")
 REQUEST = struct.Struct("ii")  # a kind, and a size or a process's id
 SETTING, PLAN, FORK, END, STATUS = range(5)
 
+RUN_FAILED = "%run"  # in `Step.causes`, before the error of a script that may define anything
+
 
 class Setting(Struct):
     """What all the workers of a run share."""

@@ -1,10 +1,13 @@
 """Adds a download to the earlier ones. Every attempt is kept, in the order of handing in."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from course_tools.grading.intake.owners import alike
+from course_tools.grading.intake.owners import Owner, alike
 from course_tools.grading.intake.submissions import Attempt, Submission
+
+_TEAM = r"(team|group|project)\w*\d"
 
 
 @dataclass
@@ -22,12 +25,10 @@ class Merged:
 
 def merge(earlier: list[Submission], found: list[Submission]) -> Merged:
     by_name = {old.student: old for old in earlier}
-    by_id = {(old.owner.layout, old.owner.named.id): old for old in earlier if old.owner.named.id}
+    known = _Known(earlier, found)
     merged, here = Merged([]), set()
     for new in found:
-        old = by_id.get((new.owner.layout, new.owner.named.id))
-        if old is None or not alike(old.owner.named.name, new.owner.named.name):
-            old = by_name.setdefault(new.student, new)
+        old = known.find(new.owner) or by_name.setdefault(new.student, new)
         here.add(old.student)
         if old is new:
             continue
@@ -48,12 +49,39 @@ def merge(earlier: list[Submission], found: list[Submission]) -> Merged:
     return merged
 
 
+class _Known:
+    """Finds an earlier submission that has another label, but the same owner."""
+
+    def __init__(self, earlier: list[Submission], found: list[Submission]) -> None:
+        self.by_id = {(old.owner.layout, old.owner.named.id): old for old in earlier}
+        self.teams = {old.owner.named.name: old for old in earlier if old.owner.layout == "canvas"}
+        # With blind marking, Moodle gives everyone the same word for a name.
+        names = [Counter(each.owner.named.name for each in own) for own in (earlier, found)]
+        self.hidden = {
+            "Participant",
+            *(n for own in names for n in own if own[n] > 2 and " " not in n),
+        }
+
+    def find(self, owner: Owner) -> Submission | None:
+        name = owner.named.name
+        if old := self.by_id.get((owner.layout, owner.named.id)) if owner.named.id else None:
+            is_hidden = owner.layout == "moodle" and self.hidden & {name, old.owner.named.name}
+            return old if is_hidden or alike(old.owner.named.name, name) else None
+        # Canvas gives a group's work the id of whichever member it picks.
+        return (
+            self.teams.get(name) if owner.layout == "canvas" and re.fullmatch(_TEAM, name) else None
+        )
+
+
 def _add(attempts: list[Attempt], new: Attempt) -> bool:
     """Whether the attempt is new. One that is known keeps its place, and is read afresh."""
     for at, old in enumerate(attempts):
-        if (old.stamp, new.stamp or _content(old)) == (new.stamp, new.stamp or _content(new)):
-            attempts[at] = new
+        if old.stamp == new.stamp if old.stamp else _content(old) == _content(new):
+            new.stamp, attempts[at] = old.stamp, new
             return False
+    # Late work comes after work that was on time, even if it reuses a file with an older number.
+    if new.late and any(old.stamp > new.stamp and not old.late for old in attempts):
+        new.stamp = ""
     attempts.append(new)
     # Where there is no stamp, the order in which they were graded is all that is known.
     stamped = iter(sorted((each for each in attempts if each.stamp), key=lambda each: each.stamp))

@@ -10,6 +10,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from course_tools.grading.intake.archives import Entry, stem
+from course_tools.grading.intake.companions import COPY_MARK
 from course_tools.grading.intake.owners import TEAM_WORD, Clues, Flag, Owner, Person, Upload
 
 ANONYMOUS = "anon"
@@ -47,7 +48,9 @@ def canvas_uploads(entries: list[Entry], clues: Clues) -> list[Upload]:
     newest: dict[tuple[str, bool], str] = defaultdict(str)
     for _, _, match, _ in names:
         attempt = match["id"], bool(match["late"])
-        newest[attempt] = max(newest[attempt], (match["attachment"] or "").zfill(20))
+        newest[attempt] = max(
+            newest[attempt], match["attachment"].zfill(20) if match["attachment"] else ""
+        )
     return [
         Upload(
             entry,
@@ -97,11 +100,11 @@ def _is_group(
 
 
 def _consistent(names: list[_Name], entries: list[Entry]) -> list[_Name]:
-    """Those that Canvas could have written; none, if it could not have written most of them."""
+    """Those that Canvas could have written; none, if they are only a few among the others."""
     spellings, files, users = defaultdict(set), defaultdict(set), defaultdict(set)
     for entry, depth, match, _ in names:
         spellings[match["id"]].add(match["name"])
-        files[match["attachment"]].add((match["id"], stem(match["file"] or "")))
+        files[match["attachment"]].add((match["id"], stem(COPY_MARK.sub("", match["file"] or ""))))
         users[entry.parts[:depth]].add(match["id"])
     is_wrapped = len({entry.parts[0] for entry in entries if entry.folders}) == 1
 
@@ -113,4 +116,6 @@ def _consistent(names: list[_Name], entries: list[Entry]) -> list[_Name]:
         return is_download and is_one_file and len(spellings[match["id"]]) == 1
 
     possible = [name for name in names if is_possible(name)]
-    return possible if 2 * len(possible) > len(names) else []
+    depth = min((name.depth for name in possible), default=0)
+    beside = {entry.parts[: depth + 1] for entry in entries}
+    return possible if 2 * len(possible) > len(names) and 4 * len(possible) >= len(beside) else []

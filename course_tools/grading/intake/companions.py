@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 MOST_BYTES = 32 * 2**20  # of all the files beside one notebook
-_COPY = re.compile(r"(?:-\d+| ?\(\d+\))(?=\.\w+$)")  # what an LMS or a browser adds to a name
+COPY_MARK = re.compile(r"(?:-\d+| ?\(\d+\))(?=\.\w+$)")  # what an LMS or a browser adds to a name
 _IMPORTING = re.compile(r"^\W*(?:import|from|%?run|.*(?:run_line_magic|import_module))\b.*", re.M)
 
 Candidate = tuple[int, Callable[[], bytes]]  # a file's size, and how to read it
@@ -23,7 +23,7 @@ def companions(text: str, candidates: Mapping[str, Candidate]) -> dict[str, tupl
         text = waiting.pop()
         imported = set(re.findall(r"\w+", " ".join(_IMPORTING.findall(text))))
         for path, (size, read) in candidates.items():
-            named = [p for p in (path, _COPY.sub("", path)) if _is_named(p, text, imported)]
+            named = [p for p in (path, COPY_MARK.sub("", path)) if _is_named(p, text, imported)]
             if (
                 named
                 and path not in found
@@ -39,6 +39,8 @@ def companions(text: str, candidates: Mapping[str, Candidate]) -> dict[str, tupl
 
 def _is_named(name: str, text: str, imported: set[str]) -> bool:
     path = PurePosixPath(name)
+    if path.suffix == ".ipynb":
+        return re.search(rf"%run\b.*{re.escape(path.name)}", text) is not None
     if (
         path.suffix == ".py"
         and (path.parent.name if path.stem == "__init__" else path.stem) in imported

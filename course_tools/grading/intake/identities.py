@@ -1,9 +1,10 @@
 """Checks that the class's rows are different people, from their names alone."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
+from course_tools.grading.intake.archives import stem
 from course_tools.grading.intake.owners import TEAM_WORD, Flag, squashed, words
 from course_tools.grading.intake.submissions import Submission
 from course_tools.grading.wording import listed
@@ -13,6 +14,10 @@ _VERSION = re.compile(r"v\d+|\d+|final|copy|new|old|fixed|late|draft|updated|rev
 _NOBODY = re.compile(r"(untitled|notebook|worksheet|sheet|solutions?|assignment|homework|hw)?\d*")
 _NUMBERED = re.compile(
     r"s|stu|student|user|id|sample|participant|candidate|learner|anon|submission"
+)
+_NO_NAME = re.compile(
+    r"(?i:(re)?submi(tted|ssions?)(_\d+)?|late|untitled\d*|solutions?)"
+    r"|[Ss]ec(tion)?[ _-]?([A-Z]|\d+)"
 )
 MOST_ATTEMPTS = 5  # more files than this that differ only in a number are a numbered class
 
@@ -31,10 +36,18 @@ def look_alikes(submissions: list[Submission], sheets: Collection[str]) -> Itera
         if len(same) > 1 and not is_numbered and _may_be_attempts(same, core, len(plain)):
             advice = "If so, say how files are named, as in --pattern {student}_{attempt}_{file}."
             yield same, "may be one student (see --pattern)", advice
+    usual = Counter(name for each in plain for name in _stems(each))
+    by_name = {each.student: each for each in plain if _core(each.student, sheets)}
     for each in plain if len(submissions) > 1 else ():
-        core = _core(each.student, sheets)
-        if each.student.startswith(("submission_", *sheets)) and core in ("", "submission"):
-            yield [each], "no student's name", "Name the file or its folder after its student."
+        if _NO_NAME.fullmatch(each.student) or (
+            each.student.startswith((*sheets,)) and not _core(each.student, sheets)
+        ):
+            advice = 'Rename it or, for a folder of students, give --pattern "*/{student}".'
+            yield [each], "no student's name", advice
+        inside = {name for name in _stems(each) if usual[name] <= 2}
+        if same := [by_name[name] for name in sorted(inside - {each.student}) if name in by_name]:
+            advice = f"{each.student} holds a file that is named after another student."
+            yield [each, *same], "may be one student", advice
     for each in submissions:
         named, layout = each.owner.named, each.owner.layout
         if named.id:
@@ -50,12 +63,16 @@ def look_alikes(submissions: list[Submission], sheets: Collection[str]) -> Itera
     for same in by_person.values():
         if len(same) > 1:
             yield same, "may be one student", "If one row is out of date, drop it with --forget."
-    yield from _beside_a_download(plain, [each for each in submissions if each not in plain])
+    yield from _beside_a_download(plain, [s for s in submissions if s.owner.layout != "plain"])
 
 
 def flag_of(suspects: Suspects) -> Flag:
     same, reason, advice = suspects
     return Flag(reason, f"Look at {listed([each.student for each in same], 6)}. {advice}")
+
+
+def _stems(submission: Submission) -> set[str]:
+    return {stem(file.name.rpartition("/")[2]) for file in submission.files() if file.sheets}
 
 
 def _core(name: str, sheets: Collection[str]) -> str:

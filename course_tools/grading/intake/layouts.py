@@ -53,7 +53,7 @@ def assign(entries: list[Entry], clues: Clues) -> tuple[list[Upload], list[str]]
     for entry, depth in zip(entries, depths, strict=True):
         name, is_file = entry.parts[depth], len(entry.folders) == depth
         if is_file and _PAPERWORK.fullmatch(name):
-            ignored.append("/".join(entry.parts))
+            ignored += ["/".join(entry.parts)] * (name != GRADESCOPE_METADATA)
             continue
         owner = Owner(Person(stem(name) if is_file else name))
         if clues.pattern:

@@ -45,7 +45,7 @@ def moodle_uploads(entries: list[Entry], clues: Clues) -> list[Upload]:
 
 def blackboard_uploads(entries: list[Entry], clues: Clues) -> list[Upload]:
     """Both halves of `<assignment>_<username>` may hold underscores. The receipts tell where it
-    splits; without them, the assignment is the part that everyone shares."""
+    splits, and so do earlier downloads. Without them, the assignment is what everyone shares."""
     found = list(_named(entries, _BLACKBOARD))
     assignments = set()
     for entry, match, _ in found:
@@ -53,15 +53,25 @@ def blackboard_uploads(entries: list[Entry], clues: Clues) -> list[Upload]:
             named = re.search(r"\(([^()\n]+)\)\s*$", peek(entry).partition("\n")[0])
             if named and match["head"].endswith(f"_{named[1]}"):
                 assignments.add(match["head"].removesuffix(named[1]))
+    for name, student in clues.earlier if found else ():
+        if (old := _BLACKBOARD.fullmatch(name.rpartition("/")[2])) and old["head"].endswith(
+            student
+        ):
+            assignments.add(old["head"].removesuffix(student))
+    is_alone = len({match["head"] for _, match, _ in found}) == 1
     shared = os.path.commonprefix([match["head"] for _, match, _ in found])  # noqa: RUF071
     shared = shared[: shared.rfind("_") + 1]
     uploads = []
     for entry, match, path in found:
         head = match["head"]
         prefix = max((own for own in assignments if head.startswith(own)), key=len, default=shared)
-        owner = Owner(
-            Person(head.removeprefix(prefix or head.rpartition("_")[0] + "_")), "blackboard"
-        )
+        username, doubt = head.removeprefix(prefix or head.rpartition("_")[0] + "_"), None
+        if is_alone and clues.earlier and prefix not in assignments and prefix.count("_") > 1:
+            advice = (
+                f"{head} was taken for {username}'s. Grade it with its .txt receipt to be sure."
+            )
+            doubt = Flag("unsure whose this is", advice)
+        owner = Owner(Person(username), "blackboard", doubt=doubt)
         is_receipt = match["file"] == ".txt"  # it shows an attempt, and is no part of it
         uploads.append(
             Upload(Entry(entry.parts) if is_receipt else entry, owner, path, match["time"])

@@ -68,6 +68,7 @@ class Clues(NamedTuple):
     pattern: str = ""
     sheets: Collection[str] = ()
     user_ids: Collection[str] = ()  # from a Canvas gradebook
+    earlier: Collection[tuple[str, str]] = ()  # files of earlier downloads, each with its student
 
 
 def words(name: str) -> list[str]:

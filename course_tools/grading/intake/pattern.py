@@ -48,7 +48,7 @@ def pattern_uploads(entries: list[Entry], clues: Clues) -> list[Upload]:
             advice = f"The pattern also fits these as several students: {', '.join(others)}."
             doubt = Flag("may be several students", advice)
         person = Person(match["student"], fields.get("id", ""))
-        stamp = re.sub(r"\d+", lambda digits: digits[0].zfill(20), fields.get("attempt", ""))
+        stamp = _stamp(fields.get("attempt", ""))
         path = (*fields.get("file", "").split("/"), *below)
         path = tuple(filter(None, path)) or entry.parts[-1:]
         uploads.append(Upload(entry, Owner(person, "pattern", doubt=doubt), path, stamp))
@@ -59,6 +59,14 @@ def pattern_uploads(entries: list[Entry], clues: Clues) -> list[Upload]:
             "The grade folder keeps its pattern, and --pattern none drops it."
         )
     return uploads
+
+
+def _stamp(attempt: str) -> str:
+    """Nothing for a date that does not start with its year, since its order cannot be known."""
+    is_in_order = re.fullmatch(
+        r"\d{1,5}|1\d{9,12}|20\d\d([.-]\d.*|(0[1-9]|1[0-2])[0-3]\d.*)", attempt
+    )
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), attempt) if is_in_order else ""
 
 
 def _spans(entry: Entry, pattern: str) -> list[tuple[str, tuple[str, ...]]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from functools import cache
+from pathlib import Path
 
 from course_kit.checking.data.keys import Key, Sheet
 from course_kit.content import content_root
@@ -56,7 +57,11 @@ def recognise(
 
 def untouched(cells: list[str], sheet: str) -> bool:
     """Whether the code is the worksheet's, just as this or an earlier release handed it out."""
-    return _content(cells) == _handed_out(sheet)
+    return _content(cells) == _content_of(Files(sheet).worksheet)
+
+
+def is_the_solution(cells: list[str], sheet: str) -> bool:
+    return _content(cells) == _content_of(Files(sheet).solution)
 
 
 def _mostly_in(names: set[str], exercises: dict[str, set[str]]) -> list[str]:
@@ -96,6 +101,5 @@ def _lessons() -> dict[str, set[str]]:
 
 
 @cache
-def _handed_out(sheet: str) -> set[str] | None:
-    path = Files(sheet).worksheet
+def _content_of(path: Path) -> set[str] | None:
     return _content(read_cells(path.read_bytes(), path.name)) if path.exists() else None

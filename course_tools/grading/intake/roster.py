@@ -37,6 +37,7 @@ class Match:
     """Who gets a submission's grade: nobody, if that is in doubt."""
 
     people: list[Person] = field(default_factory=list)
+    contested: list[Person] = field(default_factory=list)  # another submission is theirs too
     is_team: bool = False
     is_whole: bool = True  # all the team's members are known
     flags: list[Flag] = field(default_factory=list)
@@ -64,6 +65,7 @@ def match_class(
         for student in students if len(students) > 1 else ():
             advice = f"{listed(students)} each count for {person.label}; drop one with --forget."
             matches[student].flags.append(Flag("two submissions for one student", advice))
+            matches[student].contested.append(person)
             matches[student].people = [p for p in matches[student].people if p != person]
     for group in suspects:
         if not (book and all(matches[each.student].people for each in group[0])):
@@ -74,6 +76,11 @@ def match_class(
         if each.owner.doubt and not (is_settled and matches[each.student].people):
             matches[each.student].flags.append(each.owner.doubt)
     return matches
+
+
+def strangers(book: Roster, groups: Roster) -> list[str]:
+    """The members of groups whom the gradebook does not have."""
+    return _Directory(book, groups).strangers
 
 
 def _as_named(owner: Owner) -> Match:
@@ -90,14 +97,19 @@ class _Directory:
                 self.by_key[key].add(person.id)
         self.people = {person.id: person for person in roster.people}
         self.declared: dict[str, str] = {}  # each one's group, where a file was given for that
+        self.strangers: list[str] = []
         for member in groups.people if groups else ():
             if found := self._find(member, by_id=bool(groups and groups.layout == roster.layout)):
                 self.people[found.id] = replace(found, groups=member.groups + found.groups)
-                self.declared[found.id] = member.groups[0]
+                self.declared[found.id] = fold(member.groups[0])
+            else:
+                self.strangers.append(member.label)
+        self.spellings: dict[str, set[str]] = defaultdict(set)  # an LMS drops spaces from a name
         self.teams: dict[str, dict[str, Person]] = defaultdict(dict)
         for person in self.people.values():
-            for group in person.groups:
-                self.teams[squashed(group)][person.id] = person
+            for group in filter(squashed, person.groups):
+                self.teams[fold(group)][person.id] = person
+                self.spellings[squashed(group)].add(fold(group))
 
     def match(self, owner: Owner) -> Match:
         named = owner.named
@@ -110,18 +122,28 @@ class _Directory:
             return Match(flags=[Flag("anonymous", "An anonymous download has no ids to match.")])
         has_ids = owner.layout == self.roster.layout and owner.layout in ("canvas", "moodle")
         person = self.people.get(named.id) if has_ids else self._find(named, owner.layout)
-        team = list(self.teams.get(squashed(named.name), {}).values())
-        is_own = person and (not has_ids or self._is_called(person, named.name))
-        if team and not is_own and (owner.layout != "canvas" or not person or person in team):
-            return self._checked(Match(team, is_team=True))
+        is_own = person is not None and (not has_ids or self._is_called(person, named.name))
+        group = self._group_called(named.name)
+        if group and (not is_own or (not has_ids and group in self.declared.values())):
+            if owner.layout == "canvas" and person and person.id not in self.teams[group]:
+                advice = f"{person.label} handed this in, but is not listed in {named.name}."
+                return Match(flags=[Flag("not in that group", advice)])
+            return self._team(group)
         if person is None:
             return Match(flags=[self._missing(named.label)])
-        if person.id in self.declared and (is_own or owner.layout == "canvas"):
-            return self._team_of(self.declared[person.id])
-        return self._checked(Match([person])) if is_own else self._under_another_name(owner, person)
+        if not is_own:
+            return self._under_another_name(owner, person)
+        declared = self.declared.get(person.id)
+        return self._team(declared) if declared else self._checked(Match([person]))
 
-    def _team_of(self, group: str) -> Match:
-        return Match(list(self.teams[squashed(group)].values()), is_team=True)
+    def _group_called(self, name: str) -> str:
+        spellings = self.spellings.get(squashed(name), set())
+        return (
+            fold(name) if fold(name) in spellings else min(spellings) if len(spellings) == 1 else ""
+        )
+
+    def _team(self, group: str) -> Match:
+        return self._checked(Match(list(self.teams[group].values()), is_team=True))
 
     def _checked(self, match: Match) -> Match:
         if any(person.draft for person in match.people):
@@ -135,9 +157,14 @@ class _Directory:
         advice = f"In {self.roster.file}, {person.id} is {person.name}, not {name}."
         if owner.layout == "moodle":
             advice += " For teams, export the worksheet with its Group column, or give --groups."
+        elif numbered := [g for g in person.groups if re.fullmatch(rf"\D+{re.escape(g)}", name)]:
+            return self._team(fold(numbered[0]))  # the gradebook has only the group's number
+        elif declared := self.declared.get(person.id):
+            match = self._team(declared)
+            advice = f"This is from {name}, but {person.label} is listed in {declared}."
+            match.flags.append(Flag("another group's name", advice))
+            return match
         elif is_group_name(name):
-            if len(person.groups) == 1:
-                return self._team_of(person.groups[0])
             return Match([person], is_team=True, is_whole=False)
         elif not any(self._is_called(other, name) for other in self.people.values()):
             flag = Flag(

@@ -21,7 +21,7 @@ from course_tools.grading.intake.companions import companions
 from course_tools.grading.intake.layouts import is_download
 from course_tools.grading.intake.notebook_files import Ungradable, read_notebook
 from course_tools.grading.intake.owners import Owner, Upload
-from course_tools.grading.intake.recognise import recognise, untouched
+from course_tools.grading.intake.recognise import is_the_solution, recognise, untouched
 from course_tools.grading.intake.written import ELSEWHERE, Writings
 
 Course = dict[str, tuple[Sheet, list[Key]]]
@@ -53,6 +53,7 @@ class File(Struct, omit_defaults=True):
     texts: dict[str, list[str]] = {}
     pictures: dict[str, list[str]] = {}
     stranded: list[str] = []
+    annotated: list[str] = []
     beside: dict[str, str] = {}
     # Where there are no sheets, why: in a few words, and in a sentence.
     status: str = ""
@@ -141,38 +142,50 @@ class Reader:
         notebook = read_notebook(data, name)
         if (size := sum(len(cell.source) for cell in notebook.cells)) > self.limits.code_mb * MB:
             raise past_limit("too large", f"{name} has {size / MB:,.1f} MB of code", "code-mb")
-        file.sheets = recognise(notebook.code, self.course, self.expected)
+        sheets = recognise(notebook.code, self.course, self.expected)
+        if "solutions" in file.name.split("/") and is_the_solution(notebook.code, sheets[0]):
+            raise Ungradable("the course's own solution", f"{file.name} is the course's solution.")
+        file.sheets = sheets
         file.cells, file.saved = notebook.code, notebook.saved
         if is_assumed(encoding := guess_encoding(data)):
             file.assumed_encoding = encoding or ""
         found = Writings(notebook.cells, [self.course[sheet][0] for sheet in file.sheets])
         file.texts, file.stranded = dict(found.texts), sorted(found.stranded)
         file.pictures = {place: [*map(self.keep, own)] for place, own in found.pictures.items()}
-        has_written = {*file.texts, *file.pictures} - {ELSEWHERE}
+        file.annotated = sorted(found.annotated)
+        has_written = found.annotated or file.pictures.keys() - {ELSEWHERE}
         file.untouched = not has_written and untouched(file.cells, file.sheets[0])
 
     def _with_companions(
         self, found: list[tuple[Upload, File]], allowance: Allowance
     ) -> list[File]:
         """A module that a notebook imports is part of that notebook, and no version of it."""
-        used = set()
+        used, sheets_of_users = set(), set()
         for upload, file in found if len(found) > 1 else ():
             if not file.sheets or file.untouched:
                 continue
             others = {
                 _relative(other.path, upload.path[:-1]): other.entry
                 for other, read in found
-                if read is not file and not (read.damaged or other.path[-1].endswith(".ipynb"))
+                if read is not file and not read.damaged
             }
             candidates = {p: (e.size, partial(allowance.read, e)) for p, e in others.items()}
             for path, (expected, data) in companions("\n".join(file.cells), candidates).items():
                 file.beside = file.beside | {expected: self.keep(data)}
                 used.add("/".join(others[path].parts))
+                sheets_of_users.update(file.sheets)
             for place, texts in file.texts.items():
                 shown = [data for _, data in companions("\n".join(texts), candidates).values()]
                 if pictures := [self.keep(data) for data in shown if picture_type(data)]:
                     file.pictures = file.pictures | {place: file.pictures.get(place, []) + pictures}
-        return [file for _, file in found if file.name not in used] or [file for _, file in found]
+        files = [file for _, file in found]
+        return [
+            file
+            for file in files
+            if file.name not in used
+            # An earlier worksheet that a later one runs is still handed in.
+            or (file.name.endswith(".ipynb") and set(file.sheets) - sheets_of_users)
+        ] or files
 
 
 def _relative(path: tuple[str, ...], folder: tuple[str, ...]) -> str:

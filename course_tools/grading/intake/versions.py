@@ -65,21 +65,23 @@ def choose(
     due: list[str],
     graded: Callable[[str, File], Graded],
 ) -> Choice:
-    choice, last = Choice(), -1
+    choice, since = Choice(), len(submission.attempts) - 1
     for sheet in due:
         if versions := contenders(submission, sheet):
             attempt, file = _settle(
                 choice, submission, [(*each, graded(sheet, each[1])) for each in versions]
             )
             choice.files[sheet], choice.late = file, choice.late or attempt.late
-            last = max(last, *(_place(submission, each) for each, _ in versions))
+            if sheet not in submission.use:
+                since = min(since, _place(submission, versions[0][0]))
             _explain(choice, submission, sheet, file)
     others = sorted(started(submission).difference(due))
     if not choice.files:
         _explain_nothing(choice, submission, others)
     else:
         choice.remarks += [f"{sheet} is not due, and was not graded." for sheet in others]
-        _explain_later(choice, submission.attempts[-1 if submission.use else last :])
+        if not submission.use.keys() >= choice.files.keys():
+            _explain_later(choice, submission.attempts[since:])
     return choice
 
 
@@ -149,18 +151,17 @@ def _explain(choice: Choice, submission: Submission, sheet: str, best: File) -> 
 
 
 def _explain_later(choice: Choice, attempts: list[Attempt]) -> None:
-    """What went wrong in the last attempt that counts, or in one after it."""
+    """What went wrong in an attempt that counts, or in one after it."""
     for attempt in attempts:
         problems = [file for file in attempt.files if not file.sheets]
         for file in (file for file in problems if file.damaged):
             choice.flags.append(Flag(f"graded, but another file is unreadable ({file.status})"))
             choice.remarks.append(file.problem)
-        if attempt is attempts[0] or any(file.damaged for file in problems):
-            continue
         sheets = [file for file in attempt.files if file.sheets]
-        what = problems[0].status if problems else "empty"
-        if sheets:
-            what = "blank" if all(file.untouched for file in sheets) else "another worksheet"
+        is_explained = any(file.damaged for file in problems) or attempt is attempts[0]
+        if is_explained or not all(file.untouched for file in sheets):
+            continue
+        what = "blank" if sheets else problems[0].status if problems else "empty"
         choice.flags.append(Flag(f"earlier attempt graded (the latest is {what})"))
         choice.remarks += [file.problem for file in problems[:1]]
 

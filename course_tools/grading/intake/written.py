@@ -32,6 +32,7 @@ class Writings:
         self.texts: dict[str, list[str]] = defaultdict(list)  # by written exercise, or ELSEWHERE
         self.pictures: dict[str, list[bytes]] = defaultdict(list)
         self.stranded: set[str] = set()  # names that are defined in a cell that does not run
+        self.annotated: set[str] = set()  # exercises with a text cell of the student's own
         self.place = ELSEWHERE
         for cell in cells:
             self._read_code(cell.source) if cell.is_code else self._read_prose(cell.source)
@@ -53,6 +54,8 @@ class Writings:
         self.stranded |= defined - self.given.prompts.keys()
         if named := [name for name in self.given.prompts if name in text]:
             self.place = named[0]
+        if text.strip() and self.place and not heading and not source.startswith("## "):
+            self.annotated.add(self.place)
         if self._home() or defined.isdisjoint(self.names):
             self._add(self._without_starter(text))
 
@@ -75,7 +78,7 @@ class Writings:
     def _words_in(self, code: str) -> Iterator[str]:
         """The strings and comments in the code, or all of it if it is not Python."""
         try:
-            tree = ast.parse(re.sub(r"(?m)^[%!].*", "", code))
+            tree = ast.parse(re.sub(r"(?m)^(%%?|!)[a-z].*", "", code))
         except _UNREADABLE:
             yield self._without_starter(code)
             return
@@ -129,11 +132,17 @@ class _HandedOut:
         for cell in self.prose if len(own) > 12 else ():
             # Another release may have worded the same cell differently.
             theirs = _words(cell)
-            if 2 * len(own & theirs) > len(own | theirs) and cell.strip() not in text:
+            if 2 * len(own & theirs) > len(own | theirs) and not _is_all_there(cell, text):
                 lines = [
                     line for line in lines if 2 * len(_words(line) - theirs) >= len(_words(line))
                 ]
         return "\n".join(lines)
+
+
+def _is_all_there(given: str, text: str) -> bool:
+    """Whether the text only adds words to what was given, as when a student types into it."""
+    rest = iter(re.findall(r"\w+", text))
+    return all(word in rest for word in re.findall(r"\w+", given))
 
 
 def _bare(line: str) -> str:

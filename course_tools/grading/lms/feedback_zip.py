@@ -34,19 +34,17 @@ def feedback_zip(
                 names = _for_canvas(submission)
                 content = _notebook(results, student, marks[student.student])
             elif student.layout == "moodle" or has_moodles_ids:
-                named = submission.owner.named
-                may_be_a_team = not named.id or TEAM_WORD.search(named.name)
-                people = (
-                    match.people if has_moodles_ids or may_be_a_team or match.is_team else [named]
-                )
-                names = [*map(_for_moodle, people)] if has_moodles_ids or people == [named] else []
+                people = match.people if has_moodles_ids else _as_moodle_named(submission, match)
+                names = [*map(_for_moodle, people)]
             else:
                 names = [] if is_for_an_lms else [PurePosixPath(student.feedback).name]
             left_out += [] if names else [student.student]
             for name in names:
                 archive.writestr(ZipInfo(name), content, ZIP_DEFLATED, compresslevel=1)
     notices = (
-        [f"Not in feedback.zip, for want of the LMS's id: {listed(left_out)}."] if left_out else []
+        [f"Not in feedback.zip, as their place in the LMS is in doubt: {listed(left_out)}."]
+        if left_out
+        else []
     )
     if not has_moodles_ids and any(student.layout == "moodle" for student in results.students):
         notices.append(
@@ -59,12 +57,19 @@ def feedback_zip(
 def _for_canvas(submission: Submission) -> list[str]:
     """Canvas takes the first two numbers in the name for the user's and the attachment's."""
     named = submission.owner.named
-    current = max(submission.attempts, key=lambda attempt: attempt.stamp)
+    from_canvas = [a for a in submission.attempts if any(file.attachment for file in a.files)]
+    current = (from_canvas or submission.attempts)[-1]
     files = sorted((file for file in current.files if file.attachment), key=lambda f: not f.sheets)
     name = (
         named.name if named.name == ANONYMOUS else re.sub(r"[\W\d_]", "", named.name) or "student"
     )
     return [f"{name}_{named.id}_{file.attachment}_feedback.ipynb" for file in files[:1]]
+
+
+def _as_moodle_named(submission: Submission, match: Match) -> list[Person]:
+    """Nobody for a team, whose number Moodle would take for some student's."""
+    named = submission.owner.named
+    return [] if not named.id or match.is_team or TEAM_WORD.search(named.name) else [named]
 
 
 def _for_moodle(person: Person) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from course_lib.errors import CourseError
-from course_tools.grading.intake.owners import TEAM_WORD, Layout, Person
+from course_tools.grading.intake.owners import TEAM_WORD, Layout, Person, squashed
 from course_tools.grading.intake.roster import Roster
 from course_tools.grading.spreadsheet import Row, Spreadsheet, fold, parse_amount, read_table
 from course_tools.grading.wording import listed
@@ -13,12 +13,13 @@ from course_tools.grading.wording import listed
 _ASSIGNMENT_ID = re.compile(r"\s*\(\d+\)\s*$")
 _AFTER_THE_TITLE = re.compile(r"\s*(\(\d+\)|\[total pts.*|\|\d+|points grade.*)\s*$")
 _PARTICIPANT = re.compile(r"(\D+?)(\d+)\s*")
-_BLACKBOARD = re.compile(r"(?:\[Total Pts: (up to )?([\d.,]+) ([^\]]+)\])?\s*\|\d+\s*$")
+_BLACKBOARD = re.compile(r"(?:\[Total Pts: (up to )?([\d.,]+) ([^\]]+)\])?\s*\|\d+\s*$", re.I)
 _BRIGHTSPACE = re.compile(r" Points Grade\s*(?:<Numeric MaxPoints:([\d.,]+).*>|<.*>)?\s*$", re.I)
 _LOGINS = (
     *("sis login id", "sis user id", "login_id", "user_id", "email address", "email", "username"),
     *("id number", "student id", "orgdefinedid", "identifier"),
 )
+_NO_GROUP = ("", "none", "na", "nogroup", "noteam", "unassigned", "solo", "individual", "alone")
 END_OF_LINE = "End-of-Line Indicator"
 
 
@@ -90,8 +91,10 @@ def read_groups(path: Path, encoding: str | None) -> Roster:
         logins = _logins(table, row)
         name = _first(table, row, "student", "name") or _full_name(table, row)
         id = _first(table, row, "canvas_user_id", "id") or next(iter(logins), name)
-        if id and row[group].strip():
+        if id and squashed(row[group]) not in _NO_GROUP:
             people.append(Person(name or id, id, logins, (row[group].strip(),)))
+    if not people:
+        raise CourseError(f"{path.name} puts no student in a group.")
     layout: Layout = "plain" if table.column("canvas_user_id") is None else "canvas"
     return Roster(path.name, layout, people, bool(table.assumed_encoding))
 
@@ -116,7 +119,8 @@ def _is_moodle(header: Row, first: Row) -> bool:
     """The headings are translated, so the row below them is what tells."""
     if min(len(header), len(first)) < 3 or not all(cell.strip() for cell in header[:3]):
         return False
-    return bool(_PARTICIPANT.fullmatch(first[0])) and not _PARTICIPANT.fullmatch(header[0])
+    at = next((at for at, cell in enumerate(header[: len(first)]) if fold(cell) == "identifier"), 0)
+    return bool(_PARTICIPANT.fullmatch(first[at])) and not _PARTICIPANT.fullmatch(header[at])
 
 
 def _canvas(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
@@ -160,7 +164,7 @@ def _blackboard(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
         )
     grade = _choose(name, table, column, [*grades], [at for at in grades if not grades[at][1]])
     calculated, possible, shown_as = grades[grade].groups()
-    if calculated or shown_as not in (None, "Score"):
+    if calculated or fold(shown_as or "score") != "score":
         cause = (
             "is calculated by Blackboard"
             if calculated
@@ -192,7 +196,8 @@ def _brightspace(name: str, table: Spreadsheet, column: str | None) -> Gradebook
 
 
 def _moodle(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
-    rows = [(match, row) for row in table.rows if (match := _PARTICIPANT.fullmatch(row[0]))]
+    ids = table.column("Identifier") or 0
+    rows = [(match, row) for row in table.rows if (match := _PARTICIPANT.fullmatch(row[ids]))]
     grade, most = table.column("Grade"), table.column("Maximum Grade")
     is_translated, last = grade is None, len(table.header) - 1
     if most is None and is_translated:  # it is the same number for all, and follows the grade
@@ -219,17 +224,18 @@ def _moodle(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
     people = [
         (
             Person(
-                row[1].strip(),
+                _first(table, row, "full name") or row[1].strip(),
                 match[2],
                 _logins(table, row),
-                tuple(filter(None, map(str.strip, row[2:grade]))),  # a team's is one of these
+                (_first(table, row, "group"), *map(str.strip, row[2:grade])),  # a team's is one
                 draft=_first(table, row, "status").startswith("Draft"),
             ),
             row,
         )
         for match, row in rows
     ]
-    possible = "" if most is None else rows[0][1][most]
+    maxima = {row[most] for _, row in rows} if most is not None else set()
+    possible = maxima.pop() if len(maxima) == 1 else ""
     locked = {p.id for p, row in people if _first(table, row, "grade can be changed") == "No"}
     kept: list[int | str] = [*range(last + 1)]
     return Gradebook(

@@ -16,6 +16,7 @@ from course_tools.grading.wording import counted, listed, number
 _LISTS = {
     "flagged": "Filled in, but look at these before you upload",
     "unmatched": "Handed in, but not matched to anyone in {book}, so not filled in",
+    "contested": "With two submissions, so left as they were",
     "unknown": "Unknown, so left as they were; they may be in a group, which --groups would tell",
     "absent": "In {book}, but nothing of theirs was found, so left as they were",
     "no score": "Without a score, so left as they were",
@@ -53,6 +54,7 @@ def fill(
     out_of = _out_of(results, possible)
     factor = possible / out_of if scale and possible and out_of else 1.0
     owners = {person.id: s for s in results.students for person in matches[s.student].people}
+    contested = {person for match in matches.values() for person in match.contested}
     has_unknown_members = not all(match.is_whole for match in matches.values())
     marks = results.marks_by_student()
     comma = "," in book.possible[-3:] or ("." not in book.possible and book.table.delimiter == ";")
@@ -62,15 +64,17 @@ def fill(
         student, before = owners.get(person.id), row[book.grade].strip()
         if fold(before) == "ex":
             lists["excused"].append(person.name)
+        elif person in contested:
+            lists["contested"].append(person.label)
         elif student is None:
             lists["unknown" if has_unknown_members else "absent"].append(person.label)
         elif student.total is None:
             lists["no score"].append(student.label)
-        elif person.id in book.locked or fold(before) == "n/a":
+        elif person.id in book.locked or (book.layout, fold(before)) == ("canvas", "n/a"):
             lists["locked"].append(person.label)
         else:
             # A total that was entered whole is out of everything, marked or not.
-            share = 1 if factor == 1 else factor * min(1, out_of / (student.max or 1))
+            share = factor * min(1, out_of / (student.max or 1)) if scale else 1
             grade = number(student.total * share)
             if possible and float(grade) > possible and book.layout in ("moodle", "brightspace"):
                 lists["above"].append(f"{person.name} ({grade})")

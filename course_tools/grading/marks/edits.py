@@ -32,6 +32,11 @@ class Edit:
     def changes_points(self, points: float | None) -> bool:
         return points != (None if self.shown.conflict else self.shown.points)
 
+    def goes_back(self, points: float | None) -> bool:
+        """Whether a named copy no longer has the points that were merged from it."""
+        is_in_copy = self.is_theirs and self.who != NAME
+        return is_in_copy and not self.changes_points(points) and points != self.now.points
+
     def of_points(self, points: float | None, is_second_row: bool) -> Outcome:
         """For points that the marker changed. A file cannot overrule its own earlier row."""
         now, shown = self.now, self.shown

@@ -25,7 +25,7 @@ _TABLES = (
     """entries (id INTEGER PRIMARY KEY, at, who, view, disputed,
                 student, exercise, points, comment, answer, sheets, out_of, encoding)""",
     "views (id INTEGER PRIMARY KEY, name, head, sheets)",
-    "merged (digest PRIMARY KEY)",
+    "merged (name PRIMARY KEY, digest)",
 )
 
 
@@ -111,7 +111,12 @@ class MarkLog:
         entries = self.standing(place, head)
         if not entries:
             return Mark(*place, None)
-        offers = (f"{number(e.mark.points) or 'no points'} in {e.who}" for e in entries)
+        offers = (
+            f"{number(entry.mark.points) or 'no points'} in "
+            + "another copy of " * (at > 0 and entry.who == entries[0].who)
+            + entry.who
+            for at, entry in enumerate(entries)
+        )
         conflict = " and ".join(dict.fromkeys(offers)) if entries[-1].disputed else ""
         counting = replace(entries[0].mark, comment=entries[-1].mark.comment, conflict=conflict)
         return replace(counting, encoding=entries[-1].mark.encoding)
@@ -135,10 +140,10 @@ class MarkLog:
         self.views[view.name] = view
         return view
 
-    def has_merged(self, digest: str) -> bool:
-        return bool(
-            self.database.execute("SELECT 1 FROM merged WHERE digest = ?", [digest]).fetchone()
-        )
+    def has_merged(self, name: str, digest: str) -> bool:
+        """Whether this is what the file held when it was last merged."""
+        found = self.database.execute("SELECT digest FROM merged WHERE name = ?", [name])
+        return found.fetchone() == (digest,)
 
-    def note_merged(self, digest: str) -> None:
-        self.database.execute("INSERT OR IGNORE INTO merged VALUES (?)", [digest])
+    def note_merged(self, name: str, digest: str) -> None:
+        self.database.execute("INSERT OR REPLACE INTO merged VALUES (?, ?)", [name, digest])

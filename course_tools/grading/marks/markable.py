@@ -20,6 +20,8 @@ class Markable:
         """`also_known` were marked once, and may since have been left out."""
         self.students = {student.student: student for student in results.students}
         self.sheets = {sheet.name: sheet for sheet in results.worksheets}
+        self.sheet_of = {name: name for name in self.sheets}
+        self.sheet_of |= {e.name: name for name, own in self.sheets.items() for e in own.exercises}
         self.written = [exercise.name for exercise in results.exercises() if exercise.written]
         self.most = {exercise.name: exercise.points for exercise in results.exercises()}
         self.most |= {name: sheet.points for name, sheet in self.sheets.items()}
@@ -96,6 +98,15 @@ class Markable:
         return mark.place in self and not (
             mark.sheets and self.sheets.keys().isdisjoint(mark.sheets)
         )
+
+    def overridden_by(self, mark: Mark, marks: dict[Place, Mark]) -> str:
+        """The total or the worksheet whose points stand in for this mark's, if any."""
+        sheet = self.sheet_of.get(mark.exercise)
+        for name in (TOTAL, sheet) if sheet and mark.points is not None else ():
+            whole = marks.get((mark.student, name or ""), mark)
+            if whole is not mark and whole.points is not None and sheet in (whole.sheets or [name]):
+                return whole.exercise
+        return ""
 
     def has_changed(self, mark: Mark) -> bool:
         """Whether the answer, or what it is worth, is no longer what the marker saw."""

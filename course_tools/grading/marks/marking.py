@@ -1,6 +1,6 @@
 """Keeps a grade folder's log and its spreadsheets in step."""
 
-import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -83,19 +83,23 @@ class Marking:
         self.problems, self.doubted = [], set()
         markable = Markable(results, self.log.history)
         is_understood = self._merge(sheet, markable)
-        for path in self.folder.copies_of_marks():
-            data = path.read_bytes()
-            digest = digest_of(os.fsencode(path.name) + data)
-            try:
-                if not self.log.has_merged(digest):
-                    head = self.log.head
-                    if self._merge(read_sheet(data, path.name, self.encoding), markable):
-                        self.log.note_merged(digest)
-                    if self.log.head > head:
-                        self.notices.append(f"Merged the marks in {path.name}.")
-            except CourseError as problem:
-                self.problems.append(str(problem))
+        for name, data in self.folder.other_spreadsheets():
+            if not self.log.has_merged(name, digest_of(data)):
+                self._merge_copy(name, data, markable)
         return is_understood
+
+    def _merge_copy(self, name: str, data: bytes, markable: Markable) -> None:
+        head = self.log.head
+        try:
+            sheet = read_sheet(data, name, self.encoding)
+        except CourseError as problem:
+            if re.search(r"(?i)(?<![a-z])marks", name):  # any other may be a gradebook, or notes
+                self.problems.append(str(problem))
+            return
+        if self._merge(sheet, markable):
+            self.log.note_merged(name, digest_of(data))
+        if self.log.head > head:
+            self.notices.append(f"Merged the marks in {name}.")
 
     def _merge(self, sheet: MarkSheet, markable: Markable) -> bool:
         is_adopted = sheet.name == NAME and self.log.last_view.name == ADOPTED
@@ -132,6 +136,8 @@ class Marking:
                     continue
                 corrected = replace(mark, comment=comment, encoding="")
                 self.log.set(corrected, "--encoding", disputed=bool(mark.conflict))
+                if comment != mark.comment:
+                    self.notices.append(f"A comment for {mark.student} now reads: {comment[:60]}")
 
     def _assumptions(self, marks: list[Mark]) -> Iterator[str]:
         """Said at each run, until --encoding has confirmed or corrected the guess."""

@@ -1,5 +1,6 @@
 """Merges a marker's spreadsheet into the log, as the changes made to it since it was written."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -23,6 +24,7 @@ class Merge:
         self.changes: list[str] = []  # to points that had been given
         self.with_points: set[Place] = set()  # the marks that an earlier row of this file changed
         self.with_comment: set[Place] = set()
+        self.gone_back: set[Place] = set()
         refs = [line.ref for line in sheet.lines if line.ref]
         # That of the rows which were added by hand.
         self.view = max((log.views.get(ref[4], unnamed) for ref in refs), default=unnamed)
@@ -40,9 +42,10 @@ class Merge:
             self.problems.append(
                 f"{self.sheet.name}, row {listed(mixed, 5)}: the student or the exercise is not "
                 "the one that the rest of the row belongs to, as if only one column was sorted. "
-                "Nothing was taken from the file. Undo the sort, or move the file away."
+                "Nothing was taken from the file. Undo the sort, or clear ref if you meant it."
             )
             return self
+        self.gone_back = self._gone_back()
         for line in self.sheet.lines:
             try:
                 self._merge(line)
@@ -56,10 +59,13 @@ class Merge:
     def notices(self) -> Iterator[str]:
         if self.changes:
             yield f"Changed by {self.sheet.name}: {listed(self.changes)}."
+        if kept := [place for place in self.gone_back if not self.log.mark(place).conflict]:
+            yield (
+                f"{self.sheet.name} no longer has {counted(len(kept), 'mark')} that came from it. "
+                f"They are kept; to take one back, clear it in {NAME}."
+            )
         if self.sheet.name == NAME and not (self.is_latest or self.overrules or self.problems):
-            shown = {
-                (n.place, parse_number(n["points"].partition("/")[0])) for n in self.sheet.lines
-            }
+            shown = {(line.place, line.points) for line in self.sheet.lines}
             places = {line.place for line in self.sheet.lines if line.place}
             marks = map(self.log.mark, places)
             if newer := [m for m in marks if not m.conflict and (m.place, m.points) not in shown]:
@@ -78,17 +84,46 @@ class Merge:
                 if owner and (owner != name or exercise in self.markable.written):
                     yield str(line.number)
 
+    def _gone_back(self) -> set[Place]:
+        """If there are any such marks, the file may be an older version, or another marker's."""
+        rows: dict[Place, list[bool]] = defaultdict(list)
+        for line in self.sheet.lines if self.sheet.name != NAME else ():
+            if line.place:
+                rows[line.place].append(self._edit(line).goes_back(line.points))
+        return {place for place, own in rows.items() if all(own)}
+
+    def _view_of(self, line: Line) -> View:
+        ref = line.ref if _own_ref(line) else None
+        return self.log.views.get(ref[4], self.unnamed) if ref else self.view
+
+    def _edit(self, line: Line) -> Edit:
+        assert line.place
+        edit = Edit(self.log, line.place, self.sheet.name, self._view_of(line), self.overrules)
+        edit.is_theirs = edit.is_theirs and not self.gone_back
+        return edit
+
+    def _require_one_row(self, line: Line, now: Mark, points: float | None) -> None:
+        """A row that was added for a mark which has one may mean "as well" or "instead"."""
+        if points is None or (points == now.points and now.exercise != ADJUSTMENT):
+            return
+        if any(n.place == line.place and n["points"] and _own_ref(n) for n in self.sheet.lines):
+            raise CourseError(
+                f"{now.student} already has a row for {now.exercise}. Change the points there"
+                + (", to the sum of the two." if now.exercise == ADJUSTMENT else ".")
+            )
+
     def _merge(self, line: Line) -> None:
         if line.place is None:
             if (line["points"] or line["comment"]) and not line.is_remark:
                 raise CourseError(self._unknown(line))
             return
         place, name, is_own = line.place, self.sheet.name, _own_ref(line)
-        view = self.log.views.get(line.ref[4], self.unnamed) if line.ref and is_own else self.view
-        edit = Edit(self.log, place, name, view, self.overrules)
+        view, edit = self._view_of(line), self._edit(line)
         now, new = edit.now, replace(edit.now)
         # In a row that was added by hand, an empty cell takes nothing back.
         points, comment = self._points(line, now), from_text(line["comment"].replace("\r\n", "\n"))
+        if not is_own and not self.overrules:
+            self._require_one_row(line, now, points)
         if "comment" in line.cells and (comment or is_own):
             new.comment = edit.of_comment(comment, place in self.with_comment)
         if new.comment != now.comment:
@@ -98,6 +133,8 @@ class Merge:
         if edit.changes_points(points) and (points is not None or is_own):
             outcome = edit.of_points(points, place in self.with_points)
             self.with_points.add(place)
+        elif place in self.gone_back and points is not None:
+            outcome = "dispute"
         elif not line["ref"] and line["note"].startswith(CHANGED) and points == now.points:
             outcome = "set" if self.markable.has_changed(now) else "keep"
         if outcome == "keep" and new.comment == now.comment:
@@ -114,7 +151,8 @@ class Merge:
     def _with_points(self, mark: Mark, points: float | None, line: Line, view: View) -> Mark:
         if points is None:
             return replace(mark, points=None, answer="", sheets=[])
-        mark = self.markable.aimed(replace(mark, points=points), view.sheets)
+        sheets = [] if mark.exercise == ADJUSTMENT else mark.sheets
+        mark = self.markable.aimed(replace(mark, points=points, sheets=sheets), view.sheets)
         most = mark.out_of or 0
         least = -most if mark.exercise == ADJUSTMENT else 0
         if not least <= points <= most:

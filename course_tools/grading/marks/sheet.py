@@ -7,7 +7,14 @@ from course_lib.errors import CourseError
 from course_tools.grading.marks.log import View
 from course_tools.grading.marks.markable import Markable, digest
 from course_tools.grading.records import Mark, Place
-from course_tools.grading.spreadsheet import Row, Spreadsheet, as_text, fold, read_tables
+from course_tools.grading.spreadsheet import (
+    Row,
+    Spreadsheet,
+    as_text,
+    fold,
+    parse_number,
+    read_tables,
+)
 from course_tools.stored import require_known_version
 
 VERSION = 2
@@ -35,6 +42,10 @@ class Line:
 
     def __getitem__(self, heading: str) -> str:
         return self.cells.get(heading, "").strip()
+
+    @property
+    def points(self) -> float | None:
+        return parse_number(self["points"].partition("/")[0])
 
     @property
     def is_remark(self) -> bool:
@@ -106,6 +117,8 @@ def next_sheet(last: MarkSheet, markable: Markable, marks: list[Mark], view: Vie
         if place:
             mark = by_place.get(place) or Mark(*place, None)
             ours_now = _cells(mark, markable, table, view)
+            if not ours_now["note"] and (whole := markable.overridden_by(mark, by_place)):
+                ours_now["note"] = f"Not counted, since the row for {whole} replaces it."
             if (note := row[at["note"]].strip()) and not note.startswith(_OUR_NOTES):
                 ours_now["note"] = f"{ours_now['note']} {note}".strip()
             for heading, text in ours_now.items():

@@ -1,6 +1,6 @@
 """The HTML pages: feedback for each student, the class report, and the written answers.
 
-Each is one file with no script and nothing to fetch. Every value is escaped by the templates.
+None has a script, or fetches anything from elsewhere. Every value is escaped by the templates.
 """
 
 import base64
@@ -24,6 +24,7 @@ from course_tools.grading.wording import counted, number
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
+_LARGEST_EMBEDDED = 500_000  # bytes; a class's photographs would make one page too large to open
 _LONGEST_CODE = 20_000
 _TOKEN = re.compile(
     r"(?P<remark>#.*|\"\"\"(?s:.*?)\"\"\")|(?P<text>\"[^\"\n]*\"|'[^'\n]*')"
@@ -41,6 +42,10 @@ def write_pages(folder: GradeFolder, results: Results, earlier: list[str]) -> di
 
     def picture(digest: str) -> str:
         data = folder.kept(digest)
+        if len(data) > _LARGEST_EMBEDDED:
+            name = f"pictures/{digest}.{picture_type(data).removeprefix('image/')}"
+            folder.write(name, data)
+            return name
         return f"data:{picture_type(data)};base64,{base64.b64encode(data).decode()}"
 
     feedback, pages = templates.get_template("feedback.html"), {}

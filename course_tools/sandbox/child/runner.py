@@ -15,7 +15,7 @@ from course_kit.checking.data.observations import Observation
 from course_kit.checking.probing.observe import stages
 from course_tools.sandbox.child import stand_ins
 from course_tools.sandbox.child.imitation import Imitation
-from course_tools.sandbox.messages import Job, Seen, Spent, Step
+from course_tools.sandbox.messages import RUN_FAILED, Job, Seen, Spent, Step
 from course_tools.sandbox.outline import Outline, ParsedSheet, Placed
 from course_tools.sandbox.statements import Statement, read_cell, unreadable
 
@@ -276,11 +276,12 @@ class Runner:
 
     def _announce(self, step: str, name: str, code: str, note: str = "") -> None:
         lacking = self.failures and self.outline.behind([name]) - self.namespace.keys() | {name}
-        causes = [
-            failure
-            for part, failure in self.failures.items()
-            if part.statement.binds & {"*", *lacking}
-        ]
+        causes = []
+        for part, failure in self.failures.items():
+            if "run_line_magic('run'" in part.statement.source:
+                causes.append(f"{RUN_FAILED} {failure}")
+            elif part.statement.binds & {"*", *lacking}:
+                causes.append(failure)
         self.send(Step(step, name, code, note, " ".join(causes), self.imitation.may_affect(name)))
 
     def _report(self, observation: Observation) -> None:

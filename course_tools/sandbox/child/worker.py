@@ -43,6 +43,8 @@ def prepare(setting: Setting) -> type[Runner]:
         from course_tools.sandbox.child.shell import ShellRunner
 
         runner = ShellRunner
+        # `%run` on a notebook would spend seconds of the time limit on this optional checker.
+        sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
         import_module("matplotlib").use("agg")
         import_module("matplotlib.pyplot")
     if sys.platform == "linux":

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from course_kit.checking.data.results import Result
 from course_tools.sandbox.coordinator.supervisor import Finding
+from course_tools.sandbox.messages import RUN_FAILED
 
 NEEDS = "needs"
 _NO_MODULE = re.compile(r"No module named '(\w{1,80})")
-_NO_FILE = re.compile(r"FileNotFoundError|\[Errno 2\]")
+_NO_FILE = re.compile(r"FileNotFoundError|\[Errno 2\]|File `.{1,300}` not found")
 _DENIED = re.compile(r"PermissionError|URLError|gaierror|ConnectionError")
 
 
@@ -45,6 +46,10 @@ def doubt_about(
     if _DENIED.search(failures):
         sentence = f"{name} uses a file or the network, which it cannot reach while it is graded."
         return Doubt("was denied access", sentence)
+    if RUN_FAILED in finding.step.causes:
+        return Doubt(
+            "a %run failed", f"{name} may come from a `%run` that failed while it was graded."
+        )
     if best_earlier > result.score:
         sentence = (
             f"{name} earned {best_earlier:g} of {result.max_score:g} until a later cell changed "

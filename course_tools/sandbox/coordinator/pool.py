@@ -83,6 +83,8 @@ class Pool:
             for at, result in enumerate(self.verdicts.on_all(keys, again)):
                 if result.name in again and _merit(result) > _merit(results[at]):
                     results[at], findings[result.name] = result, again[result.name]
+                elif result.name in again.keys() & findings.keys():
+                    findings[result.name].step.causes += again[result.name].step.causes
         graded = Graded(
             work.id,
             results,

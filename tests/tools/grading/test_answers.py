@@ -18,6 +18,7 @@ from tests.tools.grading.classroom import (
     FULL,
     GLOBAL_MAXIMUM,
     SHEET,
+    as_json,
     enter,
     grade,
     lay_out,
@@ -76,6 +77,8 @@ FOUND = {
     "the starter as Markdown": worksheet(why_scale=[prose(f'why_scale = r"""\n{WORDS}\n"""')]),
     "a raw cell": worksheet(why_scale=[cell(WHY), cell(WORDS, "raw")]),
     "in the question": worksheet(in_the_question(lambda text: f"{text}\n\n{WORDS}")),
+    "as LaTeX comments": worksheet(why_scale=[cell(f"% {WORDS}")]),
+    "a pointer": worksheet(lambda cells: [prose(WORDS), *cells], why_scale=[cell("# top")]),
     "after the end": worksheet(lambda cells: [*cells, prose(WORDS)]),
     "at the top": worksheet(lambda cells: [prose(WORDS), *cells]),
     "comments": worksheet(why_scale=[cell(f"{WHY}\n# {WORDS}")]),
@@ -125,6 +128,7 @@ FLAGGED = {
         worksheet(softmax=[prose("up = np.exp"), cell(HELPED)]),
         "code in a text cell",
     ),
+    "a missing script": (notebook(softmax="%run mine.py"), "reads a missing file"),
     "a package": (notebook(softmax=f"from no_such import up\n{HELPED}"), "needs no_such"),
     "a scratch cell": (notebook(after=[GLOBAL_MAXIMUM]), "redefined later"),
     "a saved card": (
@@ -148,16 +152,27 @@ def graded(tmp_path_factory):
     files |= {f"helpers/{name}": data for name, data in with_helpers.items()}
     files |= {
         "zipped helpers/a.zip": zipped({f"hw/{name}": data for name, data in with_helpers.items()}),
+        "a helper notebook/a.ipynb": notebook(softmax="%run mine.ipynb"),
+        "a helper notebook/mine.ipynb": json.dumps(
+            as_json([f"import numpy as np\n{SOFTMAX}"])
+        ).encode(),
+        "within the question/a.ipynb": worksheet(
+            in_the_question(lambda text: text.replace("grows", "grows (a lot)"))
+        ),
+        "a choice as text/a.ipynb": worksheet(flat_map_causes=[prose("b and d")]),
+        "short strings/a.ipynb": notebook(
+            why_scale="why_scale = 'It grows.', 'So divide by the root.'"
+        ),
         "linked/a.ipynb": worksheet(why_scale=[prose("![](my%20page.png)")]),
         "linked/my page.png": base64.b64decode(PNG),
         "a document/a.ipynb": worksheet(),
         "a document/answers.pdf": b"%PDF-1.7",
         "hangs/a.ipynb": notebook(softmax="def softmax(x, axis=-1):\n    while True: pass"),
         "maths/a.ipynb": notebook(why_scale=r'why_scale = r"It is $\frac{a}{b}$ for q*k*v."'),
-        "solutions/a.ipynb": Files(SHEET).solution.read_bytes(),
+        "worked/a.ipynb": Files(SHEET).solution.read_bytes(),
     }
     root = tmp_path_factory.mktemp("class")
-    run, rows = grade(lay_out(root / "in", files), root / "out", limits={"seconds": 1})
+    run, rows = grade(lay_out(root / "in", files), root / "out", limits={"seconds": 2})
     return {student.student: student for student in run.results.students}, rows, root
 
 
@@ -186,11 +201,19 @@ def test_the_worksheets_own_words_are_no_answer(graded, name):
     assert graded[0][name].result("why_scale").text == ""
 
 
+def test_no_part_of_an_answer_is_hidden(graded):
+    assert "grows (a lot)" in graded[0]["within the question"].result("why_scale").text
+    assert "It grows." in graded[0]["short strings"].result("why_scale").text
+    assert (
+        graded[1]["a choice as text"]["status"] == "check flat_map_causes (answer in a text cell)"
+    )
+
+
 def test_an_answer_in_its_string_is_shown_as_it_is(graded):
     answer = EXERCISES["why_scale"].solution.split('"""')[1].strip()
-    for name in ("solutions", "helpers"):
+    for name in ("worked", "helpers"):
         assert graded[0][name].result("why_scale").text == answer
-    assert (graded[1]["solutions"]["status"], float(graded[1]["solutions"]["total"])) == (
+    assert (graded[1]["worked"]["status"], float(graded[1]["worked"]["total"])) == (
         "ok",
         FULL,
     )
@@ -212,7 +235,7 @@ def test_a_mark_settles_a_doubt_and_takes_the_mistakes_name_away(tmp_path):
         assert "global maximum" not in (out / page).read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["helpers", "zipped helpers"])
+@pytest.mark.parametrize("name", ["helpers", "zipped helpers", "a helper notebook"])
 def test_a_module_that_was_handed_in_alongside_is_there(graded, name):
     assert (graded[1][name]["status"], float(graded[1][name]["total"])) == ("ok", FULL)
 

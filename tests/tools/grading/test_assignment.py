@@ -74,8 +74,8 @@ def test_nor_does_it_when_that_student_was_graded_first(tmp_path):
 
 
 def test_a_sheet_that_a_large_minority_did_is_a_question(tmp_path):
-    files = {f"{name}/a.ipynb": RIGHT for name in "abcde"} | {
-        f"{name}/b.ipynb": WEEK_2 for name in "ab"
+    files = {f"{name}/a.ipynb": RIGHT for name in "vwxyz"} | {
+        f"{name}/b.ipynb": WEEK_2 for name in "vw"
     }
     _, rows = grade(lay_out(tmp_path / "in", files), tmp_path / "out")
     assert list(statuses(rows).values()) == [f"unsure whether {SECOND} is due"] * 2 + ["ok"] * 3
@@ -114,7 +114,7 @@ def test_an_old_download_graded_again_undoes_nothing(tmp_path, dated):
     for path in (monday, friday, monday):
         run, rows = grade(path, tmp_path / "out")
     assert (scores(rows), statuses(rows)) == ({"Ada L (31)": FULL}, {"Ada L (31)": "ok"})
-    assert "older work from Ada L (31); their later work still counts" in run.notices[0]
+    assert "older work from Ada L (31); their later work is kept" in run.notices[0]
 
 
 @pytest.mark.parametrize(

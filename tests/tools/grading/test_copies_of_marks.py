@@ -70,6 +70,48 @@ def test_a_copy_beside_it_is_merged_and_can_go_on_being_used(out, blank):
     assert marks(out) == marks(out) == {(ADA, WHY): (1.5, ""), (BO, WHY): (3, "")}
 
 
+def test_a_copy_that_goes_back_on_itself_is_never_followed_in_silence(out, blank):
+    for given in ([(ADA, WHY, "2", "")], [(ADA, WHY, "3", ""), (BO, WHY, "1", "")]):
+        enter(out, given, source=blank, to="marks-ann.csv")
+        marks(out)
+    enter(out, [(ADA, WHY, "1", "")], source=blank, to="marks-ann.csv")
+    run, rows = grade(None, out)
+    assert (rows[ADA][WHY], rows[ADA]["status"], rows[BO][WHY]) == (
+        "3",
+        f"two marks for {WHY}",
+        "1",
+    )
+    assert any("no longer has 1 mark" in notice for notice in run.notices)
+
+
+@pytest.mark.parametrize("name", ["ann.csv", "marks.txt", "returned/marks.csv"])
+def test_a_copy_is_known_by_its_headings(out, name):
+    (out / "returned").mkdir()
+    written(out / "gradebook.csv", "Student,ID\nAda,1\n")
+    enter(out, [(ADA, WHY, "1", "")], "utf-16", to=name, delimiter="\t")
+    assert marks(out) == {(ADA, WHY): (1, "")}
+
+
+@pytest.mark.parametrize("second", ["-1", "-2"])
+def test_a_second_adjustment_does_not_replace_the_first(out, second):
+    enter(out, [(ADA, "adjustment", "-2", "Week 1.")])
+    marks(out)
+    with (out / "marks.csv").open("a", encoding="utf-8") as file:
+        file.write(f"{ADA},adjustment,{second},Week 2.\n")
+    run, rows = grade(None, out)
+    assert "to the sum of the two" in run.problems[0] and rows[ADA]["status"] != "ok"
+    assert [(mark.points, mark.comment) for mark in run.results.marks] == [(-2, "Week 1.")]
+
+
+def test_what_has_no_effect_is_said(out):
+    enter(out, [(ADA, WHY, "1", ""), (ADA, "total", "9", "")])
+    edited = (out / "grades.csv").read_bytes().replace(b"ok,13", b"ok,14")
+    (out / "grades.csv").write_bytes(edited)
+    assert "grades.csv had been edited" in grade(None, out)[0].notices[0]
+    assert next(out.glob("marks-history/grades-*")).read_bytes() == edited
+    assert "the row for total replaces it" in read_csv(out / "marks.csv")[0]["note"]
+
+
 def test_a_workbook_beside_it_is_merged(out):
     book = openpyxl.Workbook()
     rows = read_csv(out / "marks.csv")
@@ -116,7 +158,7 @@ def test_a_real_conflict_is_named_until_someone_chooses(out, blank, how, chosen)
         (out / "marks.csv").write_bytes(first + (out / "marks.csv").read_bytes())
     for _ in range(2):
         run, rows = grade(None, out)
-        assert f"{ADA} has 1 in marks.csv and 2 in marks" in run.problems[0]
+        assert f"{ADA} has 1 in marks.csv and 2 in " in run.problems[0]
         assert rows[ADA]["status"] == f"two marks for {WHY}"
     assert read_csv(out / "marks.csv")[0]["note"].startswith("Conflict: 1 in")
     enter(out, [(ADA, WHY, chosen, "")])

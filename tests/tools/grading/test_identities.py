@@ -8,6 +8,7 @@ import zipfile
 import pytest
 
 from course_lib.errors import CourseError
+from course_tools.catalogue import Files
 from course_tools.grading.intake.archives import Entry
 from course_tools.grading.intake.layouts import assign
 from course_tools.grading.intake.owners import Clues
@@ -18,6 +19,7 @@ from tests.tools.grading.classroom import (
     SHEET,
     SLIP,
     WEAK,
+    blank,
     enter,
     grade,
     lay_out,
@@ -60,6 +62,7 @@ def owners(names, **clues):
             "500-1 - Ada A - Oct 1, 2025 122 AM/a.py|500-2 - Bo-Yi B - 1 oct. 2025 0122/a.py",
             ["Ada A (1)", "Bo-Yi B (2)"],
         ),
+        ("a_1_11_a.ipynb|b_2_12_a.ipynb|b_2_12_a (1).ipynb", ["a (1)", "b (2)"]),
         ("w1-submissions/w1-ada/a.ipynb", ["ada"]),
     ],
 )
@@ -139,7 +142,7 @@ def test_a_canvas_groups_other_members_are_unknown_until_something_names_them(tm
     assert uploaded(tmp_path / "out", "ID", "W") == BY_GROUP | {"1002": "", "1004": ""}
     assert run.upload[-1].startswith("Unknown") and "B, Bo (1002); D, Di (1004)" in run.upload[-1]
 
-    lines = [f"x,{1001 + n},The {['owls', 'cats'][n // 2]},7" for n in range(4)]
+    lines = [f"x,{1001 + n},Project {1 + n // 2},7" for n in range(4)]
     groups = written(
         tmp_path / "g.csv", "\n".join(["name,canvas_user_id,group_name,group_id", *lines])
     )
@@ -186,6 +189,60 @@ def test_moodles_teams_go_by_their_names_and_not_their_numbers(tmp_path):
     _, rows = grade(None, out, gradebook=written(tmp_path / "book.csv", MOODLE.replace("Team", "")))
     assert set(statuses(rows).values()) == {"another name in the gradebook"}
     assert not any(uploaded(out, "Full name", "Grade").values())
+
+
+def test_groups_that_are_not_the_downloads_are_not_believed(tmp_path):
+    out, book = tmp_path / "out", CANVAS.replace("Project 1", "Tue").replace("Project 2", "Wed")
+    graded(tmp_path, GROUPS, gradebook=written(tmp_path / "book.csv", book))
+    assert uploaded(out, "ID", "W") == BY_GROUP | {"1002": "", "1004": ""}
+    text = "student,group\nAda A,Project 2\nCy C,Project 1\nBo B,none\nEd E,Project 1\n"
+    run, rows = grade(None, out, groups=written(tmp_path / "groups.csv", text))
+    assert set(statuses(rows).values()) == {"not in that group"}
+    assert "In groups.csv, but not in book.csv: Ed E." in run.notices
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        (["team1_1001_5001_a"], "team1_1002_5009_a", {"team1 (1001)": LOW}),
+        (["a_1_5005_a"], "a_LATE_1_3001_a", {"a (1)": LOW}),
+        (
+            ["Participant_1_assignsubmission_file/a"],
+            "Ada L_1_assignsubmission_file/a",
+            {"Participant (1)": LOW},
+        ),
+        (
+            [f"HW1_{name}_attempt_2030-01-01-09-00-00_a" for name in ("john_smith", "smith")],
+            "HW1_john_smith_attempt_2030-01-02-09-00-00_a",
+            {"john_smith": LOW, "smith": FULL},
+        ),
+    ],
+)
+def test_later_work_goes_to_the_same_row(tmp_path, first, second, expected):
+    graded(tmp_path, {f"{name}.ipynb": RIGHT for name in first})
+    _, rows = grade(lay_out(tmp_path / "later", {f"{second}.ipynb": WEAK}), tmp_path / "out")
+    assert scores(rows) == expected
+
+
+@pytest.mark.parametrize(
+    ("dates", "status"),
+    [(("30.09.2025", "02.10.2025"), "several"), (("2025-09-30", "2025-10-2"), "ok")],
+)
+def test_only_a_date_that_starts_with_its_year_orders_attempts(tmp_path, dates, status):
+    files = {f"ada_{dates[0]}_a.ipynb": WEAK, f"ada_{dates[1]}_a.ipynb": RIGHT}
+    _, rows = graded(tmp_path, files, pattern="{student}_{attempt}_{file}")
+    assert scores(rows) == {"ada": FULL} and rows["ada"]["status"].startswith(status)
+
+
+def test_folders_that_are_no_students_work(tmp_path):
+    files = {"bo.ipynb": WEAK, "resubmitted/bo.ipynb": RIGHT, "ada/exercises/a.ipynb": blank()}
+    files["ada/solutions/a.ipynb"] = Files(SHEET).solution.read_bytes()
+    _, rows = graded(tmp_path, files | {"cy/solutions/mine.ipynb": SLIP})
+    assert (scores(rows)["ada"], scores(rows)["cy"]) == (0, FULL - 1)
+    assert [name for name, status in statuses(rows).items() if status != "ok"] == [
+        "bo",
+        "resubmitted",
+    ]
 
 
 def test_a_gradebook_is_checked_against_the_names(tmp_path):
@@ -274,6 +331,9 @@ def test_github_classroom(tmp_path, given):
     assert statuses(rows) == {"ada": "ok", "b-42": "not in the gradebook"}
     grade(None, tmp_path / "out", gradebook=tmp_path / "book.csv", groups=roster)
     assert uploaded(tmp_path / "out", "ID", "W") == {"1": "14", "2": f"{LOW:g}"}
+    written(roster, "identifier,github_username\nada,b-42\nbo,ada\n")  # it outranks a login
+    grade(None, tmp_path / "out", gradebook=tmp_path / "book.csv", groups=roster)
+    assert uploaded(tmp_path / "out", "ID", "W") == {"2": "14", "1": f"{LOW:g}"}
 
 
 def test_numbered_attempts_suggest_a_pattern_and_marks_follow_it(tmp_path):

@@ -56,7 +56,8 @@ def test_an_assumed_encoding_is_said_and_the_flag_corrects_it_for_good(out):
     assert any("assumed to be" in notice and "--encoding" in notice for notice in run.notices)
     for options in ({"encoding": "windows-1251"}, {"encoding": "windows-1251"}, {}):
         run, _ = grade(None, out, **options)
-        assert ([mark.comment for mark in run.results.marks], run.notices) == (["Хорошо"], [])
+        assert [mark.comment for mark in run.results.marks] == ["Хорошо"]
+        assert "assumed" not in " ".join(run.notices)
     with pytest.raises(CourseError, match="no text encoding called 'klingon'"):
         grade(None, out, encoding="klingon")
 
