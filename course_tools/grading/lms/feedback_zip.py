@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from course_kit.checking.feedback.cards import as_text
+from course_kit.checking.feedback.cards import as_text, headline
 from course_tools.grading.intake.canvas import ANONYMOUS
 from course_tools.grading.intake.owners import TEAM_WORD, Person
 from course_tools.grading.intake.roster import Match
@@ -83,7 +83,10 @@ def _notebook(results: Results, student: Student, marks: dict[str, Mark]) -> byt
         {"cell_type": "markdown", "metadata": {}, "source": text}
         for text in _paragraphs(results, student, marks)
     ]
-    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).encode()
+    metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}  # or Jupyter asks
+    return json.dumps(
+        {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 4}
+    ).encode()
 
 
 def _paragraphs(results: Results, student: Student, marks: dict[str, Mark]) -> Iterator[str]:
@@ -107,7 +110,10 @@ def _paragraphs(results: Results, student: Student, marks: dict[str, Mark]) -> I
         )
         said = []
         if result and (result.text or points != exercise.points or result.passed):
-            said = [result.text or as_text(result), student.notes.get(name, "")]
+            said = [
+                result.text or as_text(result).removeprefix(headline(result)).strip(),
+                student.notes.get(name, ""),
+            ]
         if mark and (mark.comment or not exercise.written):
             said.append(f"From your instructor: {mark.comment or earned}")
         code = (

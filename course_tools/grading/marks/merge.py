@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from course_lib.errors import CourseError
 from course_tools.grading.marks.edits import Edit
 from course_tools.grading.marks.log import MarkLog, View
-from course_tools.grading.marks.markable import Markable, digest
+from course_tools.grading.marks.markable import Markable
 from course_tools.grading.marks.sheet import CHANGED, NAME, Line, MarkSheet
 from course_tools.grading.records import ADJUSTMENT, Mark, Place
 from course_tools.grading.spreadsheet import fold, from_text, parse_number
@@ -33,10 +33,8 @@ class Merge:
 
     def run(self) -> "Merge":
         for line in self.sheet.lines:
-            name, exercise = (
-                self._student(line),
-                self.markable.exercises.get(fold(line["exercise"])),
-            )
+            name = self._student(line)
+            exercise = self.markable.exercises.get(fold(line["exercise"]))
             line.place = (name, exercise) if name and exercise else None
         if mixed := list(self._mixed_up()):
             self.problems.append(
@@ -76,7 +74,7 @@ class Merge:
 
     def _mixed_up(self) -> Iterator[str]:
         """A row that was copied for someone else leaves its original as it was."""
-        intact = {line["ref"] for line in self.sheet.lines if _own_ref(line)}
+        intact = {line["ref"] for line in self.sheet.lines if line.own_ref}
         for line in self.sheet.lines:
             if line.ref and line.place and line["ref"] not in intact:
                 name, exercise = line.place
@@ -93,8 +91,7 @@ class Merge:
         return {place for place, own in rows.items() if all(own)}
 
     def _view_of(self, line: Line) -> View:
-        ref = line.ref if _own_ref(line) else None
-        return self.log.views.get(ref[4], self.unnamed) if ref else self.view
+        return self.log.views.get(line.own_ref[4], self.unnamed) if line.own_ref else self.view
 
     def _edit(self, line: Line) -> Edit:
         assert line.place
@@ -106,7 +103,7 @@ class Merge:
         """A row that was added for a mark which has one may mean "as well" or "instead"."""
         if points is None or (points == now.points and now.exercise != ADJUSTMENT):
             return
-        if any(n.place == line.place and n["points"] and _own_ref(n) for n in self.sheet.lines):
+        if any(n.place == line.place and n["points"] and n.own_ref for n in self.sheet.lines):
             raise CourseError(
                 f"{now.student} already has a row for {now.exercise}. Change the points there"
                 + (", to the sum of the two." if now.exercise == ADJUSTMENT else ".")
@@ -117,7 +114,7 @@ class Merge:
             if (line["points"] or line["comment"]) and not line.is_remark:
                 raise CourseError(self._unknown(line))
             return
-        place, name, is_own = line.place, self.sheet.name, _own_ref(line)
+        place, name, is_own = line.place, self.sheet.name, line.own_ref is not None
         view, edit = self._view_of(line), self._edit(line)
         now, new = edit.now, replace(edit.now)
         # In a row that was added by hand, an empty cell takes nothing back.
@@ -136,7 +133,8 @@ class Merge:
         elif place in self.gone_back and points is not None:
             outcome = "dispute"
         elif not line["ref"] and line["note"].startswith(CHANGED) and points == now.points:
-            outcome = "set" if self.markable.has_changed(now) else "keep"
+            # The marker has looked at the changed answer, and lets the points stand.
+            outcome = "set" if edit.is_latest and self.markable.has_changed(now) else "keep"
         if outcome == "keep" and new.comment == now.comment:
             return
         if place not in self.markable and points is not None:
@@ -161,7 +159,7 @@ class Merge:
                 f"which is outside {number(least)} to {number(most)}."
             )
         # The answer that the row showed, which may since have been handed in anew.
-        return replace(mark, answer=line.ref[3]) if line.ref and _own_ref(line) else mark
+        return replace(mark, answer=line.own_ref[3]) if line.own_ref else mark
 
     def _points(self, line: Line, now: Mark) -> float | None:
         text, comment = line["points"], line["comment"]
@@ -198,13 +196,6 @@ class Merge:
                 if mark.place not in present and was_shown and self.markable.applies(mark):
                     self.changes.append(_change(mark, None))
                     self.log.set(Mark(*mark.place, None), self.sheet.name, self.view.id)
-
-
-def _own_ref(line: Line) -> bool:
-    """A row that was copied from another still has that one's ref, which says nothing of it."""
-    if not (line.ref and line.place):
-        return False
-    return (line.ref[2], line.ref[3][:4]) == (digest(line.place[0]), digest(line.place[1])[:4])
 
 
 def _change(mark: Mark, points: float | None) -> str:

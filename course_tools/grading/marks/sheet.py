@@ -44,6 +44,14 @@ class Line:
         return self.cells.get(heading, "").strip()
 
     @property
+    def own_ref(self) -> re.Match[str] | None:
+        """A row that was copied from another still has that one's ref, which says nothing of it."""
+        if self.ref is None or self.place is None:
+            return None
+        student, exercise = map(digest, self.place)
+        return self.ref if (self.ref[2], self.ref[3][:4]) == (student, exercise[:4]) else None
+
+    @property
     def points(self) -> float | None:
         return parse_number(self["points"].partition("/")[0])
 

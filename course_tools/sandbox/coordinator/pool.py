@@ -134,6 +134,7 @@ def _deserves_a_shell(result: Result, finding: Finding | None, work: Work) -> bo
     )
 
 
-def _merit(result: Result) -> tuple[float, bool, bool]:
+def _merit(result: Result) -> tuple[float, bool, bool, bool]:
     """Of two runs with one score, the one that tells the student more."""
-    return result.score, bool(result.text), result.mistake is not None
+    was_tried = bool(result.cases) or result.status == "ready_made"
+    return result.score, bool(result.text), result.mistake is not None, was_tried

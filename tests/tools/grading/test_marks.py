@@ -140,6 +140,16 @@ def test_a_mark_for_an_answer_that_has_since_changed_is_flagged(out, tmp_path):
     assert (rows[ADA]["why_scale"], rows[ADA]["status"]) == ("1", "why_scale changed since marked")
 
 
+def test_clearing_ref_lets_such_a_mark_stand(out, tmp_path):
+    enter(out, [(ADA, "why_scale", "1", "")])
+    again = {"ada_1_15_hw.ipynb": notebook(why_scale="why_scale = 'A better answer.'")}
+    grade(lay_out(tmp_path / "again", again), out)
+    ref = read_csv(out / "marks.csv")[0]["ref"].encode()
+    (out / "marks.csv").write_bytes((out / "marks.csv").read_bytes().replace(ref, b""))
+    row = grade(None, out)[1][ADA]
+    assert (row["why_scale"], row["status"]) == ("1", "ok")
+
+
 def test_marks_come_back_if_the_file_is_lost(out):
     enter(out, [(ADA, "why_scale", "3", "Clear.")])
     grade(None, out)
