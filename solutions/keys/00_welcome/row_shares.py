@@ -41,8 +41,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "one_total",
-    "You divide by one total for the whole array, so all of it sums to 1 and no single row does. "
-    "Each row needs its own.",
+    "You divide by one total for the whole array. Each row needs its own, or no single row sums to "
+    "1.",
     {TOTALS: "x.sum()"},
     section="Axes",
 )
@@ -61,8 +61,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "axis_1_dropped",
-    "Two things: axis 1 is the last axis only in a matrix, and your totals have lost the axis "
-    "that they were taken along, so they meet the columns and not the rows.",
+    "You sum along axis 1, which is the last axis only in a matrix. Your totals have also lost the "
+    "axis that they were taken along, so they meet the columns and not the rows.",
     {TOTALS: "x.sum(axis=1)"},
 )
 KEY.mistake(
@@ -73,7 +73,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "by_the_mean",
-    "You divide by each row's mean, so a row sums to its length. Shares must sum to 1.",
+    "You divide by each row's mean, which makes a row sum to its length. Shares must sum to 1.",
     {TOTALS: "x.mean(axis=-1, keepdims=True)"},
 )
 KEY.mistake(

@@ -64,8 +64,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "axis_ignored_and_dropped",
-    "Two things: your mean runs along the last axis whatever `axis` says, and it loses that axis, "
-    "so broadcasting lines it up with the wrong one.",
+    "Your mean runs along the last axis whatever `axis` says, and it loses that axis, so "
+    "broadcasting lines it up with the wrong one.",
     {MEANS: "x.mean(axis=-1)"},
 )
 KEY.mistake(
@@ -82,7 +82,8 @@ KEY.mistake("total", "You subtract each slice's total, not its mean.", {"x.mean(
 KEY.mistake("divided", "You divide by the mean. Subtract it.", {"x - x": "x / x"})
 KEY.mistake(
     "sign_reversed",
-    "Your signs are reversed: an entry above the mean should come out positive.",
+    "You subtract the entries from the mean, which reverses the signs. An entry above the mean "
+    "should come out positive.",
     {f"x - {MEANS}": f"{MEANS} - x"},
 )
 KEY.mistake(

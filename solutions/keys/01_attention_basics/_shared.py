@@ -7,8 +7,8 @@ def add_score_mistakes(key, scores):
     """Wrong formulas in place of the text `scores`."""
     key.mistake(
         "not_scaled",
-        "Your scores are the bare dot products. Their spread grows with the width of the vectors, "
-        "and softmax then hands nearly everything to one key. What undoes that growth?",
+        "Your dot products are not scaled. Their spread grows with the width of the vectors, and "
+        "softmax then gives nearly all the weight to one key. What undoes that growth?",
         {scores: "q @ k.mT"},
         section="Why divide?",
     )
@@ -92,7 +92,7 @@ def add_score_mistakes(key, scores):
     )
     key.mistake(
         "entry_by_entry",
-        "You multiply entry by entry, and never add up. Every query must meet every key, in a "
+        "You multiply queries and keys entry by entry. Every query must meet every key, in a "
         "matrix product.",
         {scores: f"q * k / {ROOT}"},
         section="Scores",

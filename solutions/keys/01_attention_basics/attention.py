@@ -54,15 +54,15 @@ KEY.mistake(
 )
 KEY.mistake(
     "scaled_after_softmax",
-    "You divide after softmax. By then the gaps have done their harm, and the weights no longer "
-    "sum to 1.",
+    "You divide after softmax. By then the large gaps have already made the weights too sharp, and "
+    "dividing stops them from summing to 1.",
     {"softmax(scores)": f"softmax(q @ k.mT) / {ROOT}"},
     section="Why divide?",
 )
 KEY.mistake(
     "softmax_over_queries",
-    "Your softmax runs over the queries, so each column sums to 1. It is each query that has one "
-    "cup to share among the keys.",
+    "Your softmax runs over the queries, down each column. Each query's weights must sum to 1 over "
+    "the keys.",
     {"softmax(scores)": "softmax(scores, axis=-2)"},
     section="Many queries at once",
 )
@@ -82,14 +82,15 @@ KEY.mistake(
 )
 KEY.mistake(
     "no_softmax",
-    "Your weights are the scores themselves: some are negative, and they do not sum to 1.",
+    "Your scores never go through softmax. Scores can be negative and need not sum to 1, so they "
+    "cannot serve as weights.",
     {"softmax(scores)": "scores"},
     section="Softmax",
 )
 KEY.mistake(
     "softmax_twice",
-    "Softmax is applied twice. The second pass sees scores between 0 and 1, so its weights are far "
-    "too even.",
+    "Softmax is applied twice. The second pass sees scores between 0 and 1, which makes the "
+    "weights far too even.",
     {"softmax(scores)": "softmax(softmax(scores))"},
     section="Softmax",
 )
@@ -109,41 +110,39 @@ KEY.mistake(
 )
 KEY.mistake(
     "mixes_keys",
-    "Your weights are right, but you mix the keys with them. A key is only for matching. What "
-    "does a look-up hand back?",
+    "You mix the keys to make the output. A key is only for matching. What does a look-up return?",
     {"weights @ v": "weights @ k"},
 )
 KEY.mistake(
     "mean_for_sum",
-    "Your weights are right, but you average the weighted values. The weights already sum to 1, "
-    "so adding up is the average.",
+    "You take the mean of the weighted values. Softmax weights sum to 1, so the weighted sum is "
+    "already an average.",
     {"weights @ v": "weights @ v / v.shape[-2]"},
 )
 KEY.mistake(
     "mixes_by_scores",
-    "Your weights are right, but the output is mixed by the scores. Only shares that sum to 1 give "
-    "an average of the values.",
+    "Your output is mixed by the scores, not the weights. Only shares that sum to 1 give an "
+    "average of the values.",
     {"weights @ v": "scores @ v"},
 )
 KEY.mistake(
     "weights_transposed",
-    "Your weights are right, but the output uses their columns. A query's shares are in its row.",
+    "Your output uses the columns of the weights. A query's shares are in its row.",
     {"weights @ v": "weights.mT @ v"},
 )
 KEY.mistake(
     "returns_scores",
-    "Your output is right, but your second result is the scores. The weights are what softmax "
-    "makes of them.",
+    "Your second result is the scores. The weights are what softmax makes of them.",
     {"return output, weights": "return output, scores"},
 )
 KEY.mistake(
     "results_swapped",
-    "Both results are right, in the other order. The output comes first.",
+    "You return the two results in the wrong order. The output comes first.",
     {"return output, weights": "return weights, output"},
 )
 KEY.mistake(
     "output_only",
-    "Your output is right, but it comes alone. The statement asks for two results.",
+    "You return the output alone. The statement asks for two results.",
     {"return output, weights": "return output"},
 )
 

@@ -41,45 +41,46 @@ OVER_QUERIES = {"axis=-1, keepdims": "axis=-2, keepdims"}
 
 KEY.mistake(
     "both_bugs_remain",
-    "Both bugs are still there. Print the weights for a small case: what sums to 1, and are they "
-    "the weights that your `attention` gives?",
+    "The scores are divided by too much, and the softmax runs down the queries. Print the weights "
+    "for a small case: what sums to 1, and are they the weights that your `attention` gives?",
     BY_WIDTH | OVER_QUERIES,
 )
 KEY.mistake(
     "scaled_by_width",
-    "Each query's weights now sum to 1, but they are too even, and more so the wider the vectors. "
-    "One bug is left, before the softmax.",
+    "The scores are divided by too much. That evens out the weights, and more so the wider the "
+    "vectors. How fast does the spread of a dot product grow with the width?",
     BY_WIDTH,
     section="Why divide?",
 )
 KEY.mistake(
     "softmax_over_queries",
-    "The scores are now right. One bug is left: a query's weights do not sum to 1. What does?",
+    "The softmax runs down the queries. Each query's weights must sum to 1: print them for a small "
+    "case, and see what does.",
     OVER_QUERIES,
 )
 KEY.mistake(
     "maximum_over_queries",
-    "Your total now runs along the keys, but the maximum still runs down the queries. A shift is "
-    "harmless only when it is the same throughout the slice that is summed.",
+    "The maximum runs down the queries. A shift is harmless only when it is the same throughout "
+    "the slice that is summed.",
     {"max(axis=-1": "max(axis=-2"},
     section="Stable softmax",
 )
 KEY.mistake(
     "maximum_and_scale",
-    "Your total now runs along the keys, but the maximum still runs down the queries. A shift is "
-    "harmless only when it is the same throughout the slice that is summed. The scores need "
-    "another look too.",
+    "The scores are divided by too much, and the maximum runs down the queries. A shift is "
+    "harmless only when it is the same throughout the slice that is summed.",
     {"max(axis=-1": "max(axis=-2", "np.sqrt(q.shape[-1])": "q.shape[-1]"},
     section="Stable softmax",
 )
 KEY.mistake(
     "total_over_queries",
-    "Your maximum now runs along the keys, but the total still runs down the queries.",
+    "The softmax's total runs down the queries. Each query's weights must sum to 1 over the keys.",
     {"sum(axis=-1, keepdims": "sum(axis=-2, keepdims"},
 )
 KEY.mistake(
     "not_scaled",
-    "The division has gone altogether. It was needed: only its divisor was wrong.",
+    "The scores are no longer divided by anything. Without a division, their spread grows with the "
+    "width of the vectors.",
     {f" / {ROOT}": ""},
     section="Why divide?",
 )
@@ -91,8 +92,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "last_sum_over_queries",
-    "The weights are now right, but the last sum runs down the queries. That one was right as it "
-    "stood.",
+    "The last sum now runs down the queries. Each query needs its own number, from its weights "
+    "over all the keys.",
     {"sum(axis=-1)": "sum(axis=-2)"},
 )
 KEY.equivalent("Queries and keys are equally wide.", "scores = q @ k.mT / np.sqrt(k.shape[-1])")

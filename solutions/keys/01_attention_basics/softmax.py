@@ -91,14 +91,14 @@ KEY.mistake(
 )
 KEY.mistake(
     "one_total",
-    "You divide by one total for the whole array, so all of it sums to 1 and no single row does. "
-    "Each slice along `axis` is a softmax of its own.",
+    "You divide by one total for the whole array. Each slice along `axis` is a softmax of its own, "
+    "and must sum to 1 by itself.",
     {TOTAL: "exponentials.sum()"},
 )
 KEY.mistake(
     "whole_array",
-    "You take one softmax over the whole array, so all of it sums to 1 and no single row does. "
-    "Each slice along `axis` needs its own maximum and its own total.",
+    "You take one softmax over the whole array. Each slice along `axis` must sum to 1 by itself, "
+    "so it needs its own maximum and its own total.",
     {MAXIMUM: "x.max()", TOTAL: "exponentials.sum()"},
 )
 KEY.mistake(
@@ -148,21 +148,21 @@ KEY.mistake(
 )
 KEY.mistake(
     "maximum_along_last_axis",
-    "Your total follows `axis`, but your maximum is always along the last axis. A shift is "
-    "harmless only when it is the same throughout the slice that is summed.",
+    "Your maximum is always along the last axis, whatever `axis` says. A shift is harmless only "
+    "when it is the same throughout the slice that is summed.",
     {MAXIMUM: "x.max(axis=-1, keepdims=True)"},
     section="Stable softmax",
 )
 KEY.mistake(
     "total_along_last_axis",
-    "Your maximum follows `axis`, but your total is always along the last axis, so the wrong "
+    "Your total is always along the last axis, whatever `axis` says. The total decides which "
     "slices sum to 1.",
     {TOTAL: "exponentials.sum(axis=-1, keepdims=True)"},
     section="Many queries at once",
 )
 KEY.mistake(
     "not_normalised",
-    "You return the exponentials themselves. They are positive, but do not yet sum to 1.",
+    "You never divide the exponentials by their total. Weights must sum to 1.",
     {f" / {TOTAL}": ""},
 )
 KEY.mistake(
@@ -180,21 +180,22 @@ KEY.mistake(
 )
 KEY.mistake(
     "lowest_wins",
-    "Your lowest score gets the largest weight: the sign inside the exponential is reversed.",
+    "The sign inside your exponential is reversed, which gives the lowest score the largest "
+    "weight.",
     {f"x - {MAXIMUM}": f"{MAXIMUM} - x"},
 )
 KEY.mistake(
     "in_place",
-    "The weights are right, but the caller's scores are overwritten on the way. `-=` writes into "
-    "the array that you were handed, where `-` makes a new one.",
+    "You overwrite the caller's scores. `-=` writes into the array that you were handed, where `-` "
+    "makes a new one.",
     {f"shifted = x - {MAXIMUM}": f"x -= {MAXIMUM}", "(shifted)": "(x)"},
 )
 
 
 @KEY.mistake(
     "applied_twice",
-    "Softmax is applied twice. The second pass sees scores between 0 and 1, so its weights are far "
-    "too even.",
+    "Softmax is applied twice. The second pass sees scores between 0 and 1, which makes the "
+    "weights far too even.",
 )
 def _(x, axis=-1):
     for _ in range(2):

@@ -7,7 +7,7 @@ def add_look_up_mistakes(key, attend):
     """Wrong look-ups in place of the text `attend`."""
     key.mistake(
         "not_scaled",
-        "Your scores are the bare dot products. They need the division that `attention` makes.",
+        "Your dot products are not scaled. They need the division that `attention` makes.",
         {attend: "output = softmax(q @ k.mT) @ v"},
         section="A pronoun finds its noun",
     )

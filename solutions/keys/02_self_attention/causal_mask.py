@@ -33,20 +33,20 @@ COMPARISON = "places[None, :] <= places[:, None]"
 
 KEY.mistake(
     "inverted",
-    "Yours is True exactly on the future. Some libraries do mark what is hidden, but in this "
-    'course True means "may attend".',
+    'Your mask marks what is hidden. Some libraries do that, but in this course True means "may '
+    'attend".',
     {COMPARISON: "places[None, :] > places[:, None]"},
 )
 KEY.mistake(
     "transposed",
-    "Each of your tokens sees itself and the tokens after it. Rows are queries and columns are "
-    "keys: which triangle is the past?",
+    "Your mask is transposed, so tokens see the later ones and not the earlier ones. Rows are "
+    "queries and columns are keys: which triangle is the past?",
     {COMPARISON: "places[None, :] >= places[:, None]"},
 )
 KEY.mistake(
     "no_diagonal",
-    "A token cannot see itself, so the first one sees nothing at all. Its output predicts the "
-    "next token, so reading its own is no cheating.",
+    "A token cannot see itself, which leaves the first one nothing to read. Its output predicts "
+    "the next token, so reading its own is not cheating.",
     {COMPARISON: "places[None, :] < places[:, None]"},
 )
 KEY.mistake(
@@ -56,13 +56,13 @@ KEY.mistake(
 )
 KEY.mistake(
     "only_itself",
-    "Each token sees only itself. It may read all the earlier ones too.",
+    "Your mask hides the earlier tokens. A token may read all of them, as well as itself.",
     {COMPARISON: "places[None, :] == places[:, None]"},
 )
 KEY.mistake(
     "not_boolean",
-    "The pattern is right, but it is made of numbers. A mask must have dtype `bool`, or `~` and "
-    "indexing will treat it quite differently.",
+    "Your mask is made of numbers. A mask must have dtype `bool`, or `~` and indexing will treat "
+    "it quite differently.",
     {COMPARISON: "np.tri(n)"},
 )
 KEY.mistake(

@@ -67,19 +67,19 @@ KEY.mistake(
 )
 KEY.mistake(
     "values_from_x",
-    "Your keys come from the source and your values from `x`. A key is the label on a value, so "
-    "the two must come from the same tokens.",
+    "Your values come from `x`. A key is the label on a value, so both must come from the tokens "
+    "that are being read.",
     {"x @ w_q, source @ w_k, source @ w_v": "x @ w_q, source @ w_k, x @ w_v"},
 )
 KEY.mistake(
     "keys_from_x",
-    "Your keys come from `x` and your values from the source. A key is the label on a value, so "
-    "the two must come from the same tokens.",
+    "Your keys come from `x`. A key is the label on a value, so both must come from the tokens "
+    "that are being read.",
     {"x @ w_q, source @ w_k, source @ w_v": "x @ w_q, x @ w_k, source @ w_v"},
 )
 KEY.mistake(
     "only_values_from_x",
-    "The source supplies your queries and keys, and `x` the values. It is `x` that asks, and the "
+    "Your queries come from the source, and your values from `x`. It is `x` that asks, and the "
     "source that answers.",
     {"x @ w_q, source @ w_k, source @ w_v": "source @ w_q, source @ w_k, x @ w_v"},
 )

@@ -106,27 +106,26 @@ KEY.mistake(
 )
 KEY.mistake(
     "plus_infinity",
-    "Every row with a hidden key is NaN, as happens when the hidden scores become plus infinity "
-    "or NaN. Which score has an exponential of 0?",
+    "Your hidden scores seem to become plus infinity or NaN, which turns every row with a hidden "
+    "key into NaN. Which score has an exponential of 0?",
     {WEIGHTS: "softmax(np.where(mask, scores, np.inf))"},
 )
 KEY.mistake(
     "large_positive_fill",
-    "Your hidden keys take all the weight: their fill is huge and positive.",
+    "Your fill is huge and positive, which gives the hidden keys all the weight.",
     {WEIGHTS: "softmax(np.where(mask, scores, 1e9))"},
 )
 KEY.mistake(
     "zero_times_infinity",
-    "Every weight is NaN, even where nothing is hidden. That is what multiplying a mask by "
-    "infinity does, since 0 times infinity is NaN. Choose between the two values and do not "
-    "multiply.",
+    "You seem to multiply a mask by infinity. 0 times infinity is NaN, which spoils even the rows "
+    "where nothing is hidden. Choose between the two values instead of multiplying.",
     {WEIGHTS: "softmax(scores + ~mask * -np.inf)"},
     section="The trap: masking with zero",
 )
 KEY.mistake(
     "after_softmax",
-    "You zero the weights after softmax. The rows no longer sum to 1, and the hidden scores still "
-    "act through softmax's total.",
+    "You zero the weights after softmax. That stops the rows from summing to 1, and the hidden "
+    "scores still act through softmax's total.",
     {WEIGHTS: "softmax(scores) * mask"},
     section="The trap: masking with zero",
 )
@@ -162,7 +161,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "not_scaled",
-    "The masking is right, but your scores are the bare dot products, without the division.",
+    "Your dot products are not divided by the root of the width.",
     {"attention_scores(q, k)": "q @ k.mT"},
     section="A pronoun finds its noun",
 )
@@ -181,12 +180,12 @@ KEY.mistake(
 )
 KEY.mistake(
     "output_not_masked",
-    "Your weights are right, but the output was mixed by weights that had no mask.",
+    "Your output is mixed by weights that had no mask, so hidden tokens still reach it.",
     {"weights @ v,": "softmax(scores) @ v,"},
 )
 KEY.mistake(
     "output_only",
-    "Your output is right, but it comes alone. The statement asks for two results.",
+    "You return the output alone. The statement asks for two results.",
     {"weights @ v, weights": "weights @ v"},
 )
 KEY.mistake(

@@ -32,7 +32,7 @@ REAL = "np.arange(n) < lengths[:, None, None]"
 
 KEY.mistake(
     "inverted",
-    'Yours is True on the pads. In this course True means "may attend".',
+    'Your mask marks the pads, not the real tokens. In this course True means "may attend".',
     {" < ": " >= "},
 )
 KEY.mistake(
@@ -48,8 +48,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "no_query_axis",
-    "The flags are right, but the axis of size 1 is missing. Beside scores of shape `(batch, n, "
-    "n)`, your batch axis would be lined up with the queries.",
+    "The axis of size 1 is missing. Beside scores of shape `(batch, n, n)`, your batch axis would "
+    "be lined up with the queries.",
     {"None, None": "None"},
 )
 KEY.mistake(
@@ -81,7 +81,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "nothing_hidden",
-    "Every flag is True. Does your slice run along the last axis, or along the one of size 1?",
+    "The lengths have no effect on your flags. Does your slice run along the last axis, or along "
+    "the one of size 1?",
     {"lengths[:, None, None]": "np.full((len(lengths), 1, 1), n)"},
 )
 KEY.mistake(
@@ -91,7 +92,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "not_boolean",
-    "The pattern is right, but it is made of numbers. A mask must have dtype `bool`.",
+    "Your mask is made of numbers. A mask must have dtype `bool`.",
     {REAL: f"({REAL}) * 1.0"},
 )
 

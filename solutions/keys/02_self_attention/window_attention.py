@@ -40,36 +40,37 @@ WITH_ZERO = {"-np.inf": "0"}
 
 KEY.mistake(
     "both_bugs_remain",
-    "Both bugs are still there. Print the mask and the weights for a window of 1: what should "
-    "each be?",
+    "The window is too wide, and hidden keys keep a share of the weight. Print the mask and the "
+    "weights for a window of 1: what should each be?",
     TOO_WIDE | WITH_ZERO,
 )
 KEY.mistake(
     "window_too_wide",
-    "Hidden keys now get no weight. One bug is left: count how many tokens a late query reads.",
+    "The window reaches too far back. Count how many tokens a late query reads, itself included.",
     TOO_WIDE,
 )
 KEY.mistake(
     "filled_with_zero",
-    "The mask is now right. One bug is left: look at the weights of the keys that it hides.",
+    "The hidden keys' scores become an ordinary number, so those keys keep a share. Print their "
+    "weights: what should they be?",
     WITH_ZERO,
     section="The trap: masking with zero",
 )
 KEY.mistake(
     "window_too_narrow",
-    "Your window now holds one token too few.",
+    "Your window now stops one token short at its far end.",
     {"back < window": "back < window - 1"},
 )
 KEY.mistake(
     "itself_hidden",
-    "Your window has the right size, but a token no longer reads itself. It was the far end that "
-    "was wrong.",
+    "Your window lies one token too far back: a token no longer reads itself, and the far end "
+    "reaches too far.",
     TOO_WIDE | {"back >= 0": "back > 0"},
 )
 KEY.mistake(
     "itself_hidden_finite_fill",
-    "Your window has the right size, but a token no longer reads itself. It was the far end that "
-    "was wrong.",
+    "Your window lies one token too far back: a token no longer reads itself, and the far end "
+    "reaches too far.",
     TOO_WIDE | {"back >= 0": "back > 0", "-np.inf": "-1e9"},
 )
 KEY.mistake(

@@ -74,17 +74,17 @@ KEY.mistake(
 )
 KEY.mistake(
     "added_up",
-    "You add the terms up, which gives the layer's whole output. Keep an axis for the heads.",
+    "You add the heads' terms together, as the layer itself does. Keep an axis for the heads.",
     {f"heads @ {BLOCKS}": "(heads @ w_o.reshape(n_heads, d_head, -1)).sum(axis=1)"},
 )
 KEY.mistake(
     "heads_before_batch",
-    "The terms are right, but the heads' axis comes before the batch.",
+    "Your heads' axis comes before the batch. The batch stays in front.",
     {f"heads @ {BLOCKS}": "(heads @ w_o.reshape(n_heads, d_head, -1)).swapaxes(0, 1)"},
 )
 KEY.mistake(
     "heads_after_tokens",
-    "The terms are right, but the heads' axis comes after the tokens'.",
+    "Your heads' axis comes after the tokens'. It belongs before them.",
     {f"heads @ {BLOCKS}": "(heads @ w_o.reshape(n_heads, d_head, -1)).swapaxes(1, 2)"},
 )
 

@@ -39,37 +39,36 @@ WHOLE_WIDTH = {"np.sqrt(d // n_heads)": "np.sqrt(d)"}
 
 KEY.mistake(
     "both_bugs_remain",
-    "Both bugs are still there. Work out head 0's map by slicing its columns out of `x @ w_q` and "
-    "`x @ w_k`, and compare.",
+    "The split into heads mixes up the tokens, and the scores are divided by too much. Work out "
+    "head 0's map by slicing its columns out of `x @ w_q` and `x @ w_k`, and compare.",
     {GOOD: BAD} | WHOLE_WIDTH,
 )
 KEY.mistake(
     "one_reshape",
-    "The divisor is now right. One bug is left: is row i of `q` still token i?",
+    "The split into heads mixes up the tokens. Is row i of a head still token i?",
     {GOOD: BAD},
 )
 KEY.mistake(
     "scaled_by_d_model",
-    "The split is now right. One bug is left: the weights are too even, and more so with more "
-    "heads.",
+    "The scores are divided by too much. That evens out the weights, and more so with more heads. "
+    "How many terms does one score have?",
     WHOLE_WIDTH,
     section="Splitting into heads",
 )
 KEY.mistake(
     "only_queries_mended",
-    "The queries are now split rightly, and the keys still are not.",
+    "The split of the keys into heads mixes up the tokens. Is row i of `k` still token i?",
     {f"w_k){GOOD}": f"w_k){BAD}"},
 )
 KEY.mistake(
     "not_swapped",
-    "The columns are now cut rightly, but the heads' axis has not moved forward, so your maps are "
-    "between heads.",
+    "The heads' axis has not moved in front of the tokens', so your maps are between heads.",
     {".swapaxes(1, 2)": ""},
     section="Splitting into heads",
 )
 KEY.mistake(
     "scaled_by_n_heads",
-    "You now divide by the root of the number of heads. How many terms has one score?",
+    "You now divide by the root of the number of heads. How many terms does one score have?",
     {"d // n_heads": "n_heads"},
     section="Splitting into heads",
 )

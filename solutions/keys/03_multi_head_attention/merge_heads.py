@@ -41,14 +41,14 @@ KEY.mistake(
 )
 KEY.mistake(
     "interleaved",
-    "Each token has its own numbers, but the heads' columns are shuffled together. Head 0's "
-    "should all come first.",
+    "The heads' columns are interleaved. Head 0's should all come first.",
     {JOINED: "x.transpose(0, 2, 3, 1).reshape(batch, n, -1)"},
     section="One big matrix",
 )
 KEY.mistake(
     "not_joined",
-    "The axes are in the right order, and the last two have yet to become one.",
+    "You never join the heads into one axis. A token's heads should lie side by side in a single "
+    "row.",
     {JOINED: "x.swapaxes(1, 2)"},
 )
 KEY.mistake(

@@ -65,8 +65,7 @@ FLAT_MERGE = {"merge_heads(heads)": "heads.reshape(x.shape)"}
 
 KEY.mistake(
     "no_output_projection",
-    "The merged heads are returned as they are. Without the last matrix, each head can write only "
-    "to its own columns.",
+    "`w_o` is never applied. Without the last matrix, each head can write only to its own columns.",
     {" @ w_o": ""},
 )
 KEY.mistake(
@@ -82,21 +81,21 @@ KEY.mistake(
 )
 KEY.mistake(
     "scaled_by_d_model",
-    "Your scores are divided by the root of the whole width. How many terms has one head's dot "
-    "product?",
+    "Your scores are divided by the root of the whole width. How many terms does one head's dot "
+    "product have?",
     by_hand("q @ k.mT / np.sqrt(x.shape[-1])"),
     section="Splitting into heads",
 )
 KEY.mistake(
     "scaled_by_n_heads",
-    "Your scores are divided by the root of the number of heads. How many terms has one head's "
-    "dot product?",
+    "Your scores are divided by the root of the number of heads. How many terms does one head's "
+    "dot product have?",
     by_hand("q @ k.mT / np.sqrt(n_heads)"),
     section="Splitting into heads",
 )
 KEY.mistake(
     "not_scaled",
-    "Your scores are the bare dot products. Each head needs the usual division.",
+    "Your dot products are not scaled. Each head needs the usual division.",
     by_hand("q @ k.mT"),
     section="Splitting into heads",
 )

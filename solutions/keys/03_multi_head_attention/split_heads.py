@@ -35,16 +35,15 @@ CUT = "x.reshape(batch, n, n_heads, d // n_heads).swapaxes(1, 2)"
 
 KEY.mistake(
     "one_reshape",
-    "You reshape straight to heads-first. The shape is right, but `reshape` keeps the numbers in "
-    "order, so a row now holds parts of other tokens, and a causal mask would leak.",
+    "You reshape straight to heads-first. `reshape` keeps the numbers in order, so a row then "
+    "holds parts of other tokens, and a causal mask would leak.",
     {CUT: "x.reshape(batch, n_heads, n, -1)"},
     section="The trap: one reshape",
 )
 KEY.mistake(
     "not_swapped",
-    "The columns are cut rightly, but the tokens' axis still comes before the heads'. Attention "
-    "would take the heads for the sequence. Axis moves return a new array: is it the one that you "
-    "return?",
+    "The tokens' axis still comes before the heads'. Attention would take the heads for the "
+    "sequence. Axis moves return a new array: is it the one that you return?",
     {CUT: "x.reshape(batch, n, n_heads, -1)"},
 )
 KEY.mistake(

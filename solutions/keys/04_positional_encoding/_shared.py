@@ -12,22 +12,22 @@ def add_speed_mistakes(key, d, section=""):
     speeds = SPEEDS.format(d=d)
     key.mistake(
         "exponent_halved",
-        "Your exponent is -i/d, half of what it should be, so the slow hands are far too fast. "
-        "Pair i has the exponent -2i/d.",
+        "Your exponent lacks its factor of 2, which makes the slow hands far too fast. Pair i has "
+        "the exponent -2i/d.",
         {speeds: f"(base ** (-np.arange({d} // 2) / {d}))"},
         section=section,
     )
     key.mistake(
         "exponent_doubled",
-        "Your exponent is twice what it should be. An index that runs 0, 2, 4, ... is 2i already, "
+        "Your exponent has a factor of 2 too many. An index that runs 0, 2, 4, ... is 2i already, "
         "and dividing by d/2 doubles it too.",
         {speeds: f"(base ** (-2 * np.arange(0, {d}, 2) / {d}))"},
         section=section,
     )
     key.mistake(
         "exponent_sign",
-        "Your hands get faster from pair to pair, where they should get slower. Either the "
-        "exponent is negative or you divide by the power, and not both or neither.",
+        "Your exponent has the wrong sign: the hands should get slower from pair to pair. Either "
+        "the exponent is negative or you divide by the power, and not both or neither.",
         {speeds: f"(base ** (np.arange(0, {d}, 2) / {d}))"},
         section=section,
     )
@@ -39,19 +39,20 @@ def add_speed_mistakes(key, d, section=""):
     )
     key.mistake(
         "exponent_floored",
-        "All your hands turn at one speed. `//` rounds an exponent below 1 down to 0.",
+        "Your exponent is rounded down. `//` turns an exponent below 1 into 0, which makes all the "
+        "hands turn at one speed.",
         {speeds: f"(base ** -(np.arange(0, {d}, 2) // {d}))"},
         section=section,
     )
     key.mistake(
         "exponent_floored_below",
-        "Your exponents are whole numbers, 0 and -1. `//` rounds down, where `/` does not.",
+        "Your exponents are rounded to whole numbers. `//` rounds down, where `/` does not.",
         {speeds: f"(base ** (-np.arange(0, {d}, 2) // {d}))"},
         section=section,
     )
     key.mistake(
         "exponent_not_divided",
-        "Your exponent is never divided by the width, so all but the first hand stand nearly "
+        "Your exponent is never divided by the width, which leaves all but the first hand nearly "
         "still.",
         {speeds: f"(base ** -np.arange(0, {d}, 2))"},
         section=section,
@@ -71,8 +72,8 @@ def add_speed_mistakes(key, d, section=""):
     )
     key.mistake(
         "last_hand_at_base",
-        "Your exponents run all the way to -1, as some libraries have it. Here the last one stops "
-        "a step short.",
+        "Your exponents include the end of their range, as in some libraries. Here the last one "
+        "stops a step short of -1.",
         {speeds: f"(base ** -np.linspace(0, 1, {d} // 2))"},
         section=section,
     )

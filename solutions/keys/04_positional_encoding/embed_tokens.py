@@ -40,7 +40,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "positions_from_1",
-    "Your positions are one too high. The first token stands at `start` itself.",
+    "You count the positions from 1. The first token stands at `start` itself.",
     {"start + ": "start + 1 + "},
 )
 KEY.mistake(
@@ -56,7 +56,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "one_position_for_all",
-    "Every token gets the row of position `start`, so the order is still invisible.",
+    "Every token gets the same row of the position table, so the order is still invisible.",
     {"[positions]": "[start]"},
 )
 KEY.mistake(
@@ -71,7 +71,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "no_positions",
-    "You return the tokens' rows alone. Nothing says where they stand.",
+    "The position rows are never added, so nothing says where a token stands.",
     {" + position_table[positions]": ""},
 )
 KEY.mistake(

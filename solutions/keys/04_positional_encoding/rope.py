@@ -57,22 +57,22 @@ KEY.mistake(
 )
 KEY.mistake(
     "read_adjacent",
-    "You read the pairs from neighbouring channels and write them to the two halves. Even "
-    "position 0, which should change nothing, shuffles the channels.",
+    "You read the pairs from neighbouring channels. This exercise pairs channel i with i + d/2, "
+    "and reading pairs in one layout and writing them in another shuffles the channels.",
     NEIGHBOURS,
     section="Conventions",
 )
 KEY.mistake(
     "written_adjacent",
-    "You read the pairs from the two halves and write them to neighbouring channels. Even "
-    "position 0, which should change nothing, shuffles the channels.",
+    "You write the pairs to neighbouring channels. This exercise pairs channel i with i + d/2, and "
+    "reading pairs in one layout and writing them in another shuffles the channels.",
     WOVEN,
     section="Conventions",
 )
 KEY.mistake(
     "speeds_repeated",
-    "You pair halves, but lay the angles out for neighbouring pairs, each twice in a row. The two "
-    "channels of a pair then turn by different angles.",
+    "You lay the angles out for neighbouring pairs, each twice in a row. With channel i paired "
+    "with i + d/2, the two channels of a pair then turn by different angles.",
     {
         f"np.concatenate([{TURNED}], axis=-1)": (
             "x * cos.repeat(2, -1) + np.concatenate([-b, a], -1) * sin.repeat(2, -1)"
@@ -89,7 +89,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "positions_from_1",
-    "Your positions are one too high. Position 0 should not turn at all.",
+    "You add 1 to the positions. Position 0 should not turn at all.",
     {"positions[:, None]": "(positions[:, None] + 1)"},
     section="RoPE",
 )
@@ -114,13 +114,15 @@ KEY.mistake(
 )
 KEY.mistake(
     "no_minus",
-    "Both of your sine terms are added. That stretches a pair and does not turn it.",
+    "The sine term of your first half has the wrong sign. A rotation subtracts one sine term and "
+    "adds the other; equal signs stretch the pair.",
     {"cos - b": "cos + b"},
     section="RoPE",
 )
 KEY.mistake(
     "two_minuses",
-    "Both of your sine terms are subtracted. That stretches a pair and does not turn it.",
+    "The sine term of your second half has the wrong sign. A rotation subtracts one sine term and "
+    "adds the other; equal signs stretch the pair.",
     {"a * sin + b * cos": "b * cos - a * sin"},
     section="RoPE",
 )

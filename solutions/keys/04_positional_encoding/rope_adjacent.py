@@ -27,40 +27,43 @@ VIEWED = {"a, b = x[..., 0::2], x": "a, b = out[..., 0::2], out"}
 
 KEY.mistake(
     "both_bugs_remain",
-    "Both bugs are still there. Turn (1, 0, 1, 0) at position 1, and compare each number with one "
-    "worked by hand.",
+    "The later pairs turn too fast, and the odd channels are computed from values that have "
+    "already been turned. Turn (1, 0, 1, 0) at position 1, and compare each number with one worked "
+    "by hand.",
     HALVED | VIEWED,
 )
 KEY.mistake(
     "exponent_halved",
-    "Lengths are now kept, and pair 0 is right. One bug is left: the later pairs turn too fast.",
+    "The exponent is too small, which makes the later pairs turn too fast. Compare it with the "
+    "formula for pair i.",
     HALVED,
 )
 KEY.mistake(
     "overwritten",
-    "The angles are now right, and so are the even channels. One bug is left: what does `a` hold "
-    "by the time that the odd ones are computed?",
+    "The odd channels are computed from values that have already been turned. What does `a` hold "
+    "by then?",
     VIEWED,
 )
 KEY.mistake(
     "exponent_doubled",
-    "Your exponent is now twice what it should be. An index that runs 0, 2, 4, ... is 2i already.",
+    "Your exponent now has a factor of 2 too many. An index that runs 0, 2, 4, ... is 2i already.",
     {"np.arange(d // 2)": "np.arange(0, d, 2)"},
 )
 KEY.mistake(
     "clockwise",
-    "You now turn clockwise. The signs were right as they stood.",
+    "You now turn clockwise. Where should a quarter turn take (1, 0)?",
     {"positions[:, None]": "-positions[:, None]"},
 )
 KEY.mistake(
     "written_as_halves",
-    "The pairs are now turned rightly, but written to the two halves. Each result belongs in the "
-    "channel that it came from.",
+    "Your results are now written to the two halves. Each result belongs in the channel that it "
+    "came from.",
     {"out[..., 0::2] =": "out[..., : d // 2] =", "out[..., 1::2] =": "out[..., d // 2 :] ="},
 )
 KEY.mistake(
     "pairs_halves",
-    "This is RoPE on halves, as in the earlier exercise. Here a pair is two neighbouring channels.",
+    "You pair the two halves, as in the earlier exercise. Here a pair is two neighbouring "
+    "channels.",
     {"0::2": ": d // 2", "1::2": "d // 2 :"},
 )
 

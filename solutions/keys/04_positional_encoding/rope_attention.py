@@ -41,17 +41,18 @@ KEY.mistake(
 )
 KEY.mistake(
     "only_queries",
-    "Only your queries are turned. It takes both turns for the absolute positions to cancel.",
+    "Your keys are not turned. It takes both turns for the absolute positions to cancel.",
     {K: "k"},
 )
 KEY.mistake(
     "only_keys",
-    "Only your keys are turned. It takes both turns for the absolute positions to cancel.",
+    "Your queries are not turned. It takes both turns for the absolute positions to cancel.",
     {Q: "q"},
 )
 KEY.mistake(
     "nothing_turned",
-    "This is plain attention. `rope` returns a new array: is that the one that you use?",
+    "Neither the queries nor the keys are turned. `rope` returns a new array: is that the one that "
+    "you use?",
     {Q: "q", K: "k"},
 )
 KEY.mistake(
@@ -63,7 +64,8 @@ KEY.mistake(
 KEY.mistake("base_not_passed", "`base` is not passed on, so it is always 10,000.", {", base)": ")"})
 KEY.mistake(
     "base_only_for_queries",
-    "Your keys are turned with the default base, and so at other speeds than the queries.",
+    "Your keys are turned with the default base, whatever `base` says. Keys and queries must turn "
+    "at the same speeds.",
     {K: "rope(k, positions)"},
 )
 KEY.mistake(

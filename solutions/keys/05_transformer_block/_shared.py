@@ -53,8 +53,8 @@ def add_epsilon_mistakes(key, square, default):
     )
     key.mistake(
         "no_root",
-        "You divide by the mean of the squares, not by its root, so larger tokens come out "
-        "smaller.",
+        "You divide by the mean of the squares, not by its root, which makes larger tokens come "
+        "out smaller.",
         {root: f"({square} + eps)"},
         section="",
     )

@@ -35,19 +35,20 @@ OLD_SKIP = {"return middle": "return x"}
 
 KEY.mistake(
     "both_bugs_remain",
-    "Both bugs are still there. Set `w_2` to zeros: the block should then return its input plus "
-    "attention's output. Does it?",
+    "The first skip carries a normalised copy, and the second skip bypasses what attention wrote. "
+    "Set `w_2` to zeros: the block should then return its input plus attention's output. Does it?",
     NORMED_SKIP | OLD_SKIP,
 )
 KEY.mistake(
     "skip_carries_normalised",
-    "The second skip is now right. One bug is left: with silent sublayers, does the block return "
-    "its input?",
+    "The skip around attention carries a normalised copy, so the stream itself is lost. If both "
+    "sublayers gave zeros, the block should return its input.",
     NORMED_SKIP,
 )
 KEY.mistake(
     "second_skip_from_input",
-    "The first skip is now right. One bug is left: does what attention wrote ever join the stream?",
+    "The skip around the feed-forward network bypasses what attention wrote. Does attention's "
+    "output ever join the stream?",
     OLD_SKIP,
 )
 KEY.mistake(
@@ -57,8 +58,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "attention_reads_raw",
-    "Attention now reads the stream without a norm. That norm was right: only the skip should "
-    "avoid it.",
+    "Attention now reads the stream without a norm. A sublayer reads a normalised copy; only the "
+    "skip avoids the norm.",
     {"attention(normed": "attention(x"},
 )
 KEY.mistake(
@@ -73,8 +74,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "final_norm",
-    "The skips are now right, but you normalise the result. The final norm comes once, after the "
-    "whole stack.",
+    "You now normalise the block's result. The final norm comes once, after the whole stack.",
     {'return middle + hidden @ w["w_2"]': 'return rms_norm(middle + hidden @ w["w_2"])'},
 )
 KEY.mistake(

@@ -68,8 +68,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "drops_high_draws",
-    "You drop the right share, but those with the highest draws. The statement drops those below "
-    "`p`.",
+    "You drop the entries with the highest draws. The statement drops those below `p`.",
     {"draws < p": "draws >= 1 - p"},
 )
 KEY.mistake(
@@ -88,7 +87,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "scaled_in_use",
-    "You also scale when not training. The average is kept already, so nothing is left to do then.",
+    "You scale down when not training. Here the scaling is done in training, so nothing is left to "
+    "do afterwards.",
     {"return x\n": "return x * (1 - p)\n"},
 )
 KEY.mistake(

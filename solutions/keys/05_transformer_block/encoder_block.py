@@ -45,7 +45,7 @@ PRE_NORM = {
 
 KEY.mistake(
     "pre_norm",
-    "This is a pre-norm block, with the norms before the sublayers. The block of 2017 normalises "
+    "Your norms come before the sublayers, as in a pre-norm block. The block of 2017 normalises "
     "after each addition.",
     PRE_NORM,
 )
@@ -60,8 +60,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "second_skip_from_input",
-    "Your second skip carries the block's input, so attention's work reaches the output only "
-    "through the feed-forward network. Each skip carries its own sublayer's input.",
+    "Your second skip carries the block's input, so it bypasses what attention wrote. Each skip "
+    "carries its own sublayer's input.",
     {"middle + fed": "x + fed"},
     section="The trap: what does the skip carry?",
 )
@@ -118,12 +118,12 @@ KEY.mistake(
 )
 KEY.mistake(
     "first_norm_twice",
-    "Both of your norms use the first gain and bias. Each has its own.",
+    "Your second norm uses the first norm's gain and bias. Each has its own.",
     {SECOND: FIRST},
 )
 KEY.mistake(
     "second_norm_twice",
-    "Both of your norms use the second gain and bias. Each has its own.",
+    "Your first norm uses the second norm's gain and bias. Each has its own.",
     {FIRST: SECOND},
 )
 KEY.mistake(

@@ -36,7 +36,7 @@ NARROWED = "hidden @ w_2 + b_2"
 
 KEY.mistake(
     "no_activation",
-    "There is no bend between your two products, so together they are just one matrix.",
+    "There is no activation between your two products, so together they are just one matrix.",
     {BENT: "x @ w_1 + b_1"},
 )
 KEY.mistake(
@@ -84,7 +84,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "squared_relu",
-    "This is squared ReLU. The exercise asks for the plain one.",
+    "Your activation is squared ReLU. The exercise asks for the plain one.",
     {BENT: f"{BENT} ** 2"},
 )
 KEY.mistake("no_first_bias", "The first bias is never added.", {" + b_1": ""})

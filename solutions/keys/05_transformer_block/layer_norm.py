@@ -55,12 +55,13 @@ KEY.mistake(
 )
 KEY.mistake(
     "not_centred",
-    "The divisor is right, but the mean is never taken off the entries themselves.",
+    "The mean is never subtracted from the entries that you divide. LayerNorm centres each token.",
     {"return centred": "return x"},
 )
 KEY.mistake(
     "is_rms_norm",
-    "Nothing is centred, so this is RMSNorm with a gain and a bias.",
+    "Nothing is centred, neither the entries nor their squares. That is how RMSNorm works; "
+    "LayerNorm subtracts the mean first.",
     {" - x.mean(axis=-1, keepdims=True)": ""},
 )
 KEY.mistake(
@@ -82,14 +83,14 @@ KEY.mistake(
 )
 KEY.mistake(
     "global_variance",
-    "Each token has its own mean, but all share one variance.",
+    "All your tokens share one variance. Each needs its own.",
     {SQUARES: "(centred**2).mean()"},
 )
 KEY.mistake("no_gain", "The gain is never applied.", {" * gain": ""})
 KEY.mistake("no_bias", "The bias is never added.", {" + bias": ""})
 KEY.mistake(
     "no_gain_or_bias",
-    "The tokens are normalised, but the gain and the bias are never applied.",
+    "The gain and the bias are never applied.",
     {" * gain + bias": ""},
 )
 KEY.mistake(
@@ -104,8 +105,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "in_place",
-    "The result is right, but `-=` overwrites the caller's array. In a block that array is the "
-    "stream, which the skip still needs.",
+    "You overwrite the caller's array, as `-=` does. In a block that array is the stream, which "
+    "the skip still needs.",
     {
         "centred = x - x.mean(axis=-1, keepdims=True)": (
             "x -= x.mean(axis=-1, keepdims=True)\n    centred = x"

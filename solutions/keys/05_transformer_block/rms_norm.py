@@ -61,8 +61,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "in_place",
-    "The result is right, but `/=` overwrites the caller's array. In a block that array is the "
-    "stream, which the skip still needs.",
+    "You overwrite the caller's array, as `/=` does. In a block that array is the stream, which "
+    "the skip still needs.",
     {"return x / np.sqrt(mean_square + eps)": "x /= np.sqrt(mean_square + eps)\n    return x"},
     section="The trap: what does the skip carry?",
 )

@@ -37,8 +37,8 @@ BARE_BIAS = {f"nn.Parameter({BIAS})": BIAS}
 
 KEY.mistake(
     "reshaped_weight",
-    "You reshape the weight where it needs a transpose. The shape comes out right, and the "
-    "entries land in the wrong places.",
+    "You reshape the weight where it needs a transpose. A reshape keeps the entries in order, so "
+    "they land in the wrong places.",
     {"weight.T": "weight.reshape(self.weight.shape[::-1])"},
 )
 KEY.mistake(
@@ -59,8 +59,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "plain_tensors",
-    "Your outputs are right, but the module has no parameters, so an optimiser would train "
-    "nothing. A plain tensor is not noticed, even with `requires_grad`.",
+    "Your weight and bias are plain tensors, not parameters, so an optimiser would train nothing. "
+    "A plain tensor is not noticed, even with `requires_grad`.",
     BARE_WEIGHT | BARE_BIAS,
     section="Modules",
 )

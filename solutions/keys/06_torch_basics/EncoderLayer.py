@@ -45,7 +45,8 @@ SECOND = "self.mlp_norm(middle + self.mlp(middle))"
 
 KEY.mistake(
     "pre_norm",
-    "This is a pre-norm block. Here each norm comes after its addition.",
+    "Your norms come before the sublayers, as in a pre-norm block. Here each norm comes after its "
+    "addition.",
     {
         FIRST: "x + self.attention(self.attention_norm(x))",
         SECOND: "middle + self.mlp(self.mlp_norm(middle))",
@@ -86,7 +87,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "first_norm_twice",
-    "You call the first norm twice, and the second never.",
+    "You call the first norm where the second belongs. Each has its own gain and bias.",
     {"return self.mlp_norm": "return self.attention_norm"},
 )
 KEY.mistake(

@@ -79,7 +79,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "not_scaled",
-    "Your scores are the bare dot products.",
+    "Your dot products are not divided by the root of a head's width.",
     {"(q, k, v)": "(q, k, v, scale=1.0)"},
 )
 KEY.mistake(

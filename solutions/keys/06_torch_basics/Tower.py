@@ -41,19 +41,19 @@ ALWAYS = {", training=self.training": ""}
 
 KEY.mistake(
     "both_bugs_remain",
-    "Both bugs are still there. Count what `parameters()` yields, and compare two calls after "
-    "`eval()`.",
+    "The module does not know about its layers, and dropout stays on after `eval()`. Count what "
+    "`parameters()` yields, and compare two calls after `eval()`.",
     PLAIN | ALWAYS,
 )
 KEY.mistake(
     "plain_list",
-    "Dropout is now right. One bug is left: the layers run, but the module does not know that it "
-    "has them, so they would never be trained or saved.",
+    "The module does not know that it has the layers, so they would never be trained or saved. "
+    "Count what `parameters()` yields.",
     PLAIN,
 )
 KEY.mistake(
     "dropout_always_on",
-    "The layers are now found. One bug is left: dropout stays on after `eval()`.",
+    "Dropout stays on after `eval()`, so a model in use would answer differently each time.",
     ALWAYS,
     section="Train and eval",
 )

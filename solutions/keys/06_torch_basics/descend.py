@@ -34,12 +34,16 @@ LOSS = "((x @ w - y) ** 2).mean()"
 
 KEY.mistake(
     "gradients_add_up",
-    "Your first step is right, and later ones are too long. `backward` adds to `.grad`, so each "
-    "step uses all the gradients so far.",
+    "The gradient is never cleared. `backward` adds to `.grad`, so each step uses all the "
+    "gradients so far.",
     {"w.grad = None": "pass"},
     section="The trap: gradients add up",
 )
-KEY.mistake("uphill", "You step along the gradient, so the loss rises.", {"-=": "+="})
+KEY.mistake(
+    "uphill",
+    "You step along the gradient, which is the direction in which the loss rises.",
+    {"-=": "+="},
+)
 KEY.mistake(
     "sum_for_mean",
     "Your gradient is that of the sum of the squared errors, so your steps grow with the number "
@@ -49,7 +53,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "half_gradient",
-    "Your steps are half as long as they should be. The slope of a square has a 2 in it.",
+    "Your gradient lacks a factor of 2. The slope of a square has a 2 in it.",
     {".mean()": ".mean() / 2"},
     section="Autograd",
 )
@@ -61,7 +65,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "not_squared",
-    "Your loss is the mean error, without the square, so it has no bottom.",
+    "Your errors are not squared, so the loss has no minimum.",
     {" ** 2": ""},
     section="A loss and its slope",
 )
@@ -114,8 +118,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "in_place",
-    "The result is right, but the caller's `w` has moved too. `detach` shares the numbers, where "
-    "`clone` copies them.",
+    "You change the caller's `w`. `detach` shares the numbers, where `clone` copies them.",
     {"w.clone()": "w"},
     section="Tensors",
 )

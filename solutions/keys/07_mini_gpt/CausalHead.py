@@ -31,28 +31,31 @@ AXIS_1 = {"dim=-1": "dim=1"}
 
 KEY.mistake(
     "both_bugs_remain",
-    "Both bugs are still there. Print the weights for three tokens: where are the zeros, and what "
-    "sums to 1?",
+    "The mask has no effect, and the softmax runs down the queries. Print the weights for three "
+    "tokens: where are the zeros, and what sums to 1?",
     THROWN_AWAY | AXIS_1,
 )
 KEY.mistake(
     "mask_thrown_away",
-    "Each query's weights now sum to 1. One bug is left: later tokens still get weight.",
+    "The mask has no effect on the scores, so later tokens get weight. Print the scores just "
+    "before the softmax.",
     THROWN_AWAY,
 )
 KEY.mistake(
     "softmax_over_queries",
-    "Later tokens now get no weight. One bug is left, and it still leaks: what sums to 1?",
+    "The softmax runs down the queries, which lets later tokens affect earlier ones even under a "
+    "mask. What should sum to 1?",
     AXIS_1,
 )
 KEY.mistake(
     "mask_inverted",
-    "You now hide the past. `masked_fill` fills where its mask is True.",
+    "You now fill the scores that the mask allows. `masked_fill` fills where its mask is True.",
     {"~allowed": "allowed"},
 )
 KEY.mistake(
     "mask_transposed",
-    "Each token now reads itself and the later ones. The triangle was right as it stood.",
+    "Your triangle is now transposed, which allows the later tokens and not the earlier ones. Rows "
+    "are queries and columns are keys.",
     {"tril": "triu"},
 )
 KEY.mistake(
@@ -62,7 +65,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "itself_hidden",
-    "A token now cannot read itself, so the first one reads nothing and becomes NaN.",
+    "A token now cannot read itself, which leaves the first one nothing to read.",
     {"tril()": "tril(-1)"},
 )
 KEY.mistake(

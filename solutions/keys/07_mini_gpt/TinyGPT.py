@@ -62,8 +62,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "plain_list",
-    "Your outputs are right, but the blocks sit in a plain list, where `parameters()` cannot find "
-    "them. They would never be trained.",
+    "Your blocks sit in a plain list, where `parameters()` cannot find them. They would never be "
+    "trained.",
     {"nn.ModuleList(": "("},
 )
 KEY.mistake(

@@ -48,23 +48,30 @@ KEY.mistake(
 KEY.mistake("smoothed_twice", "Your counts start at 2.", {"np.ones(": "2 * np.ones("})
 KEY.mistake(
     "columns_sum_to_1",
-    "Your columns sum to 1. It is each row that is a distribution.",
+    "You divide by the totals of the columns. It is each row that is a distribution.",
     {"axis=-1": "axis=0"},
 )
 KEY.mistake(
     "axis_dropped",
-    "Your row totals have lost their axis, so each column is divided by some row's total. The "
-    "table is square, so there is no error.",
+    "Your row totals have lost their axis, so each column is divided by some row's total. On a "
+    "square table that raises no error.",
     {", keepdims=True": ""},
 )
-KEY.mistake("one_total", "Your whole table sums to 1. Each row should.", {TOTALS: "counts.sum()"})
+KEY.mistake(
+    "one_total",
+    "You divide by one total for the whole table. Each row should sum to 1 by itself.",
+    {TOTALS: "counts.sum()"},
+)
 KEY.mistake(
     "total_without_ones",
-    "Your totals leave out the counts that you started from, so the rows sum to more than 1.",
+    "Your totals leave out the counts that you started from, which makes the rows sum to more than "
+    "1.",
     {TOTALS: "(counts - 1).sum(axis=-1, keepdims=True)"},
 )
 KEY.mistake(
-    "counts_returned", "You return the counts. Each row has yet to be scaled.", {f" / {TOTALS}": ""}
+    "counts_returned",
+    "You never divide the counts by their totals. Each row should sum to 1.",
+    {f" / {TOTALS}": ""},
 )
 KEY.mistake(
     "last_pair_missed",
@@ -73,7 +80,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "rows_shared",
-    "All your rows are the same. `[row] * n` is one list, n times over.",
+    "All your rows share the same counts. `[row] * n` is one list, n times over.",
     {"(tokens[:-1], tokens[1:])": "(slice(None), tokens[1:])"},
 )
 KEY.mistake(

@@ -129,8 +129,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "sign",
-    "Your loss is negative. The logarithm of a probability is below zero, and the loss is minus "
-    "that.",
+    "The minus sign is missing. The logarithm of a probability is below zero, and the loss is "
+    "minus that.",
     {"-picked": "picked"},
 )
 KEY.mistake(

@@ -32,7 +32,8 @@ def _(rng):
 
 KEY.mistake(
     "not_shifted",
-    "Your targets equal your inputs. The model would learn to copy, with a wonderful loss.",
+    "Your targets are not shifted from your inputs. The model would learn to copy, and its loss "
+    "would look excellent.",
     {"places + 1": "places"},
     section="The trap: a wonderful loss",
 )

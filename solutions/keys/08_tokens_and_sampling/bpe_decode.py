@@ -32,23 +32,25 @@ ONE_BY_ONE = {JOINED: '"".join(pieces[i].decode("utf-8", "replace") for i in ids
 
 KEY.mistake(
     "both_bugs_remain",
-    "Both bugs are still there. Decode a text with one merge in it, and then one with an accent.",
+    "A merged token's two halves are in the wrong order, and each token is decoded by itself. "
+    "Decode a text with one merge in it, and then one with an accent.",
     BACKWARDS | ONE_BY_ONE,
 )
 KEY.mistake(
     "halves_backwards",
-    "Whole characters now survive. One bug is left: look at the order of the letters inside a "
-    "merged token.",
+    "A merged token's two halves are in the wrong order. Decode a text with one merge in it, and "
+    "look at the letters.",
     BACKWARDS | {'"utf-8"': '"utf-8", "replace"'},
 )
 KEY.mistake(
     "decoded_one_by_one",
-    "Merged tokens are now right. One bug is left: a token may hold only part of a character.",
+    "Each token is decoded by itself, but a token may hold only part of a character.",
     ONE_BY_ONE,
 )
 KEY.mistake(
     "broken_bytes_dropped",
-    "The broken characters now vanish. Their bytes were fine, and only needed their neighbours.",
+    "You now drop the bytes that a token cannot decode by itself. They are part of a character, "
+    "and need their neighbours.",
     {JOINED: '"".join(pieces[i].decode("utf-8", "ignore") for i in ids)'},
 )
 KEY.mistake(

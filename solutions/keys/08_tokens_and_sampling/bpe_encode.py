@@ -38,12 +38,12 @@ KEY.mistake(
 )
 KEY.mistake(
     "ids_from_255",
-    "Your first merge makes id 255, which is a byte.",
+    "Your new ids start at 255, which is a byte.",
     {"256 + i": "255 + i"},
 )
 KEY.mistake(
     "ids_from_257",
-    "Your first merge makes id 257. The merges count from 0.",
+    "Your new ids start at 257. The merges count from 0.",
     {"256 + i": "257 + i"},
 )
 KEY.mistake("ids_from_0", "Your new ids start at 0, where the bytes are.", {"256 + i": "i"})

@@ -51,17 +51,17 @@ KEY.mistake(
 )
 KEY.mistake(
     "always_one",
-    "Every count is 1. A pair that comes back must add to its tally.",
+    "Your counts never grow. A pair that comes back must add to its count.",
     {"Counter(": "dict.fromkeys((", f"{ALL})": f"{ALL}), 1)"},
 )
 KEY.mistake(
     "counts_from_zero",
-    "Every count is one too low. The first sighting counts too.",
+    "You do not count a pair the first time that you see it. That time counts too.",
     {"Counter(": "{p: n - 1 for p, n in Counter(", f"{ALL})": f"{ALL}).items()}}"},
 )
 KEY.mistake(
     "counts_from_two",
-    "Every count is one too high. A pair that has not been seen yet has a count of 0.",
+    "Your counts start one too high. A pair that has not been seen yet has a count of 0.",
     {"Counter(": "{p: n + 1 for p, n in Counter(", f"{ALL})": f"{ALL}).items()}}"},
 )
 KEY.mistake(

@@ -100,7 +100,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "in_place",
-    "The result is right, but the caller's list is changed too. Build a new one.",
+    "You change the caller's list. Build a new one.",
     {"return merged": "ids[:] = merged\n    return ids"},
 )
 KEY.mistake(

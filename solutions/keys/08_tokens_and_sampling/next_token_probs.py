@@ -57,7 +57,8 @@ RENORMALISE = "\n        probs = probs / probs.sum()"
 
 KEY.mistake(
     "multiplied_by_temperature",
-    "You multiply by the temperature, so a high one sharpens. It should level the field.",
+    "You multiply by the temperature, so a high one sharpens the distribution. It should flatten "
+    "it.",
     {"logits / temp": "logits * temp"},
     section="Temperature",
 )
@@ -149,8 +150,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "crossing_token_dropped_but_one",
-    "Top-p keeps the leader, but otherwise drops the token that crosses the line, so what is kept "
-    "falls short of p.",
+    "Top-p drops the token that crosses the line, unless it is the first, so what is kept falls "
+    "short of p.",
     {BEFORE: "(probs[order].cumsum() - 1e-6) * (np.arange(len(probs)) > 0)"},
     section="Top-p",
 )
@@ -174,8 +175,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "left_sorted",
-    "After top-p your probabilities are right, but in sorted order, so they belong to the wrong "
-    "tokens.",
+    "After top-p you leave your probabilities in sorted order, so they belong to the wrong tokens.",
     {CUT_P: f"{CUT_P}\n        probs = probs[order]"},
     section="Top-p",
 )
@@ -194,19 +194,19 @@ KEY.mistake(
 )
 KEY.mistake(
     "not_renormalised_between",
-    "Each cut is right alone. Together, top-p adds up the probabilities from before top-k: "
-    "renormalise in between, and cut in that order.",
+    "When both cuts are given, top-p adds up the probabilities from before top-k. Top-k comes "
+    "first, and top-p needs its result renormalised.",
     {RENORMALISE: ""},
 )
 KEY.mistake(
     "not_renormalised_after_top_p",
-    "After top-p your probabilities no longer sum to 1.",
+    "You do not renormalise after top-p. What is kept must sum to 1.",
     {"return probs / probs.sum()": "return probs"},
     section="Top-p",
 )
 KEY.mistake(
     "never_renormalised",
-    "After a cut your probabilities no longer sum to 1.",
+    "You do not renormalise after either cut. What is kept must sum to 1.",
     {RENORMALISE: "", "return probs / probs.sum()": "return probs"},
     section="Top-k",
 )

@@ -28,38 +28,47 @@ ONE_NORM = {"2 * norm": "norm"}
 
 KEY.mistake(
     "both_bugs_remain",
-    "Both bugs are still there. How many vectors of the width is the count short by?",
+    "Each norm is counted too small, and each block has too few norms. What does a LayerNorm hold, "
+    "and how many does a block have?",
     GAIN_ONLY | ONE_NORM,
     section="Tying, positions, biases and norms",
 )
 KEY.mistake(
     "norms_without_bias",
-    "There is now the right number of norms. One bug is left: what does each one hold? It is the "
-    "linear layers that have no biases.",
+    "Each norm is counted too small. What does a LayerNorm hold? It is the linear layers that have "
+    "no biases.",
     GAIN_ONLY,
     section="Tying, positions, biases and norms",
 )
 KEY.mistake(
     "one_norm_a_block",
-    "Each norm is now the right size. One bug is left: how many has a block?",
+    "Each block has too few norms in your count. Where in a block is the stream normalised?",
     ONE_NORM,
     section="Tying, positions, biases and norms",
 )
 KEY.mistake(
     "final_norm_short",
-    "The blocks are now right, and the final norm is still one vector short.",
+    "The final norm is counted one vector short. It is a LayerNorm like the others.",
     {"block + norm": "block + d_model"},
     section="Tying, positions, biases and norms",
 )
 KEY.mistake(
     "no_final_norm",
-    "The final norm has gone. It was rightly there.",
+    "The final norm is now missing. The model has one after the last block.",
     {"block + norm": "block"},
     section="Tying, positions, biases and norms",
 )
 KEY.mistake(
+    "no_norms",
+    "All the norms are now missing. This model's LayerNorms have parameters, both in the blocks "
+    "and after them.",
+    {"norm = 2 * d_model": "norm = 0"},
+    section="Tying, positions, biases and norms",
+)
+KEY.mistake(
     "gap_added_as_constant",
-    "You added the gap for 16 layers as it stood. Most of it comes again with every layer.",
+    "You added the gap for 16 layers as a fixed number of vectors. Most of it comes again with "
+    "every layer, since each norm is counted too small and each block has too few.",
     GAIN_ONLY | ONE_NORM | {"+ head": "+ head + 49 * d_model"},
     section="Tying, positions, biases and norms",
 )

@@ -51,7 +51,7 @@ KEY.mistake(
 KEY.mistake("no_positions", "The position table is missing.", {" + context * d_model": ""})
 KEY.mistake(
     "no_final_norm",
-    "You are short by two vectors, however many layers there are: the final LayerNorm.",
+    "The final LayerNorm is missing: two vectors, however many layers there are.",
     {"block + norm": "block"},
 )
 KEY.mistake(
@@ -61,9 +61,15 @@ KEY.mistake(
 )
 KEY.mistake(
     "one_norm_a_block",
-    "Each block is short by two vectors of the width, which is one LayerNorm. A block has two, "
-    "each with a gain and a bias.",
+    "Two vectors of the width are missing from each block, which is one LayerNorm. A block has "
+    "two, each with a gain and a bias.",
     {"2 * norm": "norm"},
+)
+KEY.mistake(
+    "no_norms",
+    "All the LayerNorms are missing: two in each block, and the final one. Each has a gain and a "
+    "bias.",
+    {"norm = 2 * d_model": "norm = 0"},
 )
 KEY.mistake(
     "no_biases",
@@ -71,21 +77,27 @@ KEY.mistake(
     {"d_model)": "d_model, False)"},
 )
 KEY.mistake(
+    "no_biases_anywhere",
+    "All the biases are missing. In GPT-2 each of a block's six linear layers has one, and so does "
+    "every LayerNorm.",
+    {"d_model)": "d_model, False)", "norm = 2 *": "norm ="},
+)
+KEY.mistake(
     "mlp_biases_narrow",
-    "Each block is short by three vectors of the width. Either the MLP's first bias is counted at "
-    "the narrow width, or the Q, K and V biases are missing.",
+    "Three vectors of the width are missing from each block. Either the MLP's first bias is "
+    "counted at the narrow width, or the Q, K and V biases are missing.",
     {"2 * norm": "2 * norm - 3 * d_model"},
 )
 KEY.mistake(
     "mlp_biases_wide",
-    "Each block has three vectors of the width too many, as when the MLP is counted as twice its "
-    "first layer. The second layer's bias is only as long as its output.",
+    "You count three extra vectors of the width in each block, as when the MLP is counted as twice "
+    "its first layer. The second layer's bias is only as long as its output.",
     {"2 * norm": "2 * norm + 3 * d_model"},
 )
 KEY.mistake(
     "four_vectors_short",
-    "Each block is short by four vectors of the width. That is its two LayerNorms, or attention's "
-    "four biases, or the MLP's first bias.",
+    "Four vectors of the width are missing from each block. That is its two LayerNorms, or "
+    "attention's four biases, or the MLP's first bias.",
     {" + 2 * norm": ""},
 )
 KEY.mistake(

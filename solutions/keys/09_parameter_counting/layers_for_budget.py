@@ -61,7 +61,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "one_too_many",
-    "You return the first number of layers that does not fit.",
+    "You count one layer too many, as when a loop returns the first number that does not fit.",
     {FITS: f"{FITS} + 1"},
 )
 KEY.mistake(

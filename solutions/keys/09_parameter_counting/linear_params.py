@@ -49,7 +49,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "condition_covers_all",
-    "Without a bias your count is 0. `a + b if c else 0` means `(a + b) if c else 0`.",
+    "Your condition covers the whole sum, so without a bias the weights are dropped too. `a + b if "
+    "c else 0` means `(a + b) if c else 0`.",
     {BIAS: BIAS[1:-1]},
 )
 KEY.mistake(

@@ -38,7 +38,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "no_ends",
-    "You count the blocks alone. The embedding and the head are missing.",
+    "The embedding and the head are missing.",
     {"ends + ": ""},
 )
 KEY.mistake(
@@ -53,25 +53,26 @@ KEY.mistake(
 )
 KEY.mistake(
     "only_attention_repeated",
-    "You repeat attention in every layer, and count the MLP once. Are some brackets missing?",
+    "You count the MLP once, however many layers there are. Are some brackets missing?",
     {"(attention + mlp)": "attention + mlp"},
 )
 KEY.mistake(
     "four_squares_short",
-    "Your block has 8 squares of the width. Either attention is missing, or one of the MLP's two "
-    "matrices.",
+    "Four squares of the width are missing from your block. That is either attention, or one of "
+    "the MLP's two matrices.",
     {"8 * d": "4 * d"},
     section="One block",
 )
 KEY.mistake(
     "three_projections",
-    "Your block is one square short. Attention has a fourth matrix, after the heads are merged.",
+    "One square of the width is missing from your block. Attention has a fourth matrix, after the "
+    "heads are merged.",
     {"4 * d": "3 * d"},
     section="One block",
 )
 KEY.mistake(
     "mlp_not_widened",
-    "Your block has 6 squares of the width, as if the MLP did not widen.",
+    "Six squares of the width are missing from your block, as if the MLP did not widen.",
     {"8 * d": "2 * d"},
     section="One block",
 )

@@ -28,19 +28,18 @@ TWICE = {"(ends + blocks)": "(2 * table + blocks)"}
 
 KEY.mistake(
     "both_bugs_remain",
-    "Both bugs are still there. Print the total for d20, and compare it with the count that you "
-    "know.",
+    "The total has too few blocks, and it counts a tied head as a second table. Print the total "
+    "for d20, tied and untied, and compare it with the count that you know.",
     ONE_BLOCK | TWICE,
 )
 KEY.mistake(
     "one_block",
-    "Tying is now right. One bug is left: the share is far too large, and more so the deeper the "
-    "model.",
+    "The total has too few blocks. That inflates the share, and more so the deeper the model.",
     ONE_BLOCK,
 )
 KEY.mistake(
     "tied_counted_twice",
-    "The blocks are now right. One bug is left, and it shows only with a tied head.",
+    "The total counts a tied head as a second table. A tied head has no numbers of its own.",
     TWICE,
 )
 KEY.mistake(
@@ -70,7 +69,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "percentage",
-    "That is a percentage. The statement asks for a fraction.",
+    "You return a percentage. The statement asks for a fraction.",
     {"return ends": "return 100 * ends"},
 )
 

@@ -42,12 +42,12 @@ KEY.mistake(
 )
 KEY.mistake(
     "only_queries_normed",
-    "Only the queries are normed. Long keys can still make the scores as large as they like.",
+    "The keys are not normed. Long keys can make the scores as large as they like.",
     {K: "k"},
 )
 KEY.mistake(
     "only_keys_normed",
-    "Only the keys are normed. Long queries can still make the scores as large as they like.",
+    "The queries are not normed. Long queries can make the scores as large as they like.",
     {Q: "q"},
 )
 KEY.mistake(

@@ -55,19 +55,19 @@ KEY.mistake(
 )
 KEY.mistake(
     "only_one_shrinks",
-    "Only one of your matrices shrinks. Keys and values are shared together.",
+    "Only one of your key and value matrices shrinks. Keys and values are shared together.",
     {KV: "d_model * d_kv + d_model * d_model"},
 )
 KEY.mistake(
     "three_shrink",
-    "Three of your four matrices shrink. There are as many query heads as before, and as many "
-    "answers to merge.",
+    "Your query matrix or your output matrix shrinks with the KV heads. There are as many query "
+    "heads as before, and as many answers to merge.",
     {"2 * d_model * d_model + 2": "d_model * d_model + 3"},
 )
 KEY.mistake(
     "all_shrink",
-    "All four of your matrices shrink. There are as many query heads as before, and as many "
-    "answers to merge.",
+    "Your query and output matrices shrink with the KV heads. There are as many query heads as "
+    "before, and as many answers to merge.",
     {"2 * d_model * d_model + 2": "4"},
 )
 KEY.mistake(
@@ -90,7 +90,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "saved_in_one_block",
-    "Sharing saves you one block's worth. Every block's keys and values shrink.",
+    "You count the saving from sharing in one block only. Every block's keys and values shrink.",
     {
         KV: "2 * d_model * d_model",
         "(attention + mlp)": "(attention + mlp) - 2 * d_model * (d_model - d_kv)",

@@ -28,18 +28,18 @@ def _(rng):
 
 KEY.mistake(
     "not_divided",
-    "The range is right, but a small logit comes out `cap` times larger. What must happen to it "
-    "before the `tanh`?",
+    "The logits go into the `tanh` at full size, so multiplying by `cap` makes a small one `cap` "
+    "times larger. What must happen to it before the `tanh`?",
     {"cap * np.tanh(logits / cap)": "cap * np.tanh(logits)"},
 )
 KEY.mistake(
     "not_multiplied",
-    "Your results lie between -1 and 1. The shrinking is never undone.",
+    "You never scale back up after the `tanh`, whose results lie between -1 and 1.",
     {"cap * np.tanh(logits / cap)": "np.tanh(logits / cap)"},
 )
 KEY.mistake(
     "plain_tanh",
-    "This is `tanh` alone, which caps at 1.",
+    "You use no `cap`, inside the `tanh` or outside it. By itself, `tanh` caps at 1.",
     {"cap * np.tanh(logits / cap)": "np.tanh(logits)"},
 )
 KEY.mistake(

@@ -87,22 +87,21 @@ KEY.mistake(
 )
 KEY.mistake(
     "no_qkv_biases",
-    "You are short by three vectors of `d_model`. The usual cause is the Q, K and V biases; the "
-    "other is one vector for both norms.",
+    "Three vectors of `d_model` are missing. The usual cause is the Q, K and V biases; the other "
+    "is one vector for both norms.",
     {"+ norms": "+ norms - 3 * d_model"},
     section="(a) Attention",
 )
 KEY.mistake(
     "four_vectors_short",
-    "You are short by four vectors of `d_model`: either attention's four biases, or the two "
-    "LayerNorms.",
+    "Four vectors of `d_model` are missing: either attention's four biases, or the two LayerNorms.",
     {" + norms": ""},
     section="(c) The norms, and (d) the total",
 )
 KEY.mistake(
     "two_vectors_short",
-    "You are short by two vectors of `d_model`. There are two LayerNorms, and each has both a "
-    "gain and a bias.",
+    "Two vectors of `d_model` are missing. There are two LayerNorms, and each has both a gain and "
+    "a bias.",
     {"norms = 4": "norms = 2"},
     section="(c) The norms, and (d) the total",
 )
@@ -112,15 +111,19 @@ KEY.mistake(
     {SQUARES: "4 * d_model**2", UP: "d_ff", DOWN: "d_ff * d_model"},
 )
 KEY.mistake(
+    "no_biases_anywhere",
+    "All the biases are missing. Each of the six linear layers has one, and so do both LayerNorms.",
+    {SQUARES: "4 * d_model**2", UP: "d_ff", DOWN: "d_ff * d_model", "norms = 4": "norms = 2"},
+)
+KEY.mistake(
     "both_biases_wide",
-    "Both of your FFN's biases have `d_ff` entries. A bias is as long as its own layer's output.",
+    "Your FFN's second bias has `d_ff` entries. A bias is as long as its own layer's output.",
     {DOWN: "d_ff * d_model + d_ff"},
     section="(b) The feed-forward network",
 )
 KEY.mistake(
     "both_biases_narrow",
-    "Both of your FFN's biases have `d_model` entries. A bias is as long as its own layer's "
-    "output.",
+    "Your FFN's first bias has `d_model` entries. A bias is as long as its own layer's output.",
     {UP: "d_ff + d_model"},
     section="(b) The feed-forward network",
 )

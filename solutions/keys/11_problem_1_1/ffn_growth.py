@@ -28,26 +28,38 @@ OVER_NEW = {"(rest + ffn)": "(rest + new_ffn)"}
 
 KEY.mistake(
     "both_bugs_remain",
-    "Both bugs are still there. Count a tiny layer before and after with your own function, and "
-    "compare.",
+    "The whole FFN is scaled in proportion to `d_ff`, and the increase is measured against the new "
+    "total. Count a tiny layer before and after with your own function, and compare.",
     SCALED | OVER_NEW,
 )
 KEY.mistake(
     "ffn_in_proportion",
-    "You now divide by the right total. One small bug is left: does all of the FFN grow with "
-    "`d_ff`?",
+    "The whole FFN is scaled in proportion to `d_ff`. Does every part of it grow with `d_ff`?",
     SCALED,
     section="Why the FFN does not quite double",
 )
 KEY.mistake(
     "over_new_total",
-    "The new FFN is now right. One bug is left: against which total is an increase measured?",
+    "The increase is measured against the new total. What is a percentage increase a percentage "
+    "of?",
     OVER_NEW,
 )
 KEY.mistake(
     "over_ffn",
     "You now give the growth of the FFN alone. The statement asks for that of the whole layer.",
     {"(rest + ffn)": "ffn"},
+)
+KEY.mistake(
+    "no_norms",
+    "Four vectors of `d_model` are now missing from the layer: either the two LayerNorms, or "
+    "attention's four biases. They do not grow, but they are part of the total.",
+    {"8 * d_model": "4 * d_model"},
+)
+KEY.mistake(
+    "no_biases",
+    "The linear layers' biases are now missing. They are part of the total, and the FFN's first "
+    "bias grows with `d_ff`.",
+    {"8 * d_model": "4 * d_model", " + d_ff + d_model": "", " + new_d_ff + d_model": ""},
 )
 KEY.mistake(
     "hidden_bias_not_grown",

@@ -46,17 +46,19 @@ KEY.mistake(
 KEY.mistake("itself_hidden", "A new token cannot see itself.", {"<=": "<"})
 KEY.mistake("one_ahead", "Each new token also sees the one after it.", {"keys <=": "keys - 1 <="})
 KEY.mistake(
-    "inverted", 'Yours is True on the future. In this course True means "may attend".', {"<=": ">"}
+    "inverted",
+    'Your mask marks what is hidden. In this course True means "may attend".',
+    {"<=": ">"},
 )
 KEY.mistake(
     "new_tokens_look_ahead",
-    "The cache is visible, but among the new tokens each sees the later ones and not the earlier.",
+    "Among the new tokens, each sees the later ones and not the earlier.",
     {"keys <= queries[:, None]": "(keys < n_old) | (keys >= queries[:, None])"},
 )
 KEY.mistake(
     "nothing_hidden",
-    "Everything is visible. That is right for one new token, but several must not read each "
-    "other's future.",
+    "Your mask hides nothing. That works for one new token, but several must not read each other's "
+    "future.",
     {"keys <=": "0 * keys <="},
 )
 KEY.mistake(
@@ -72,7 +74,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "whole_square",
-    "That is the whole causal mask. Only the new tokens have rows.",
+    "Your mask has rows for the cached tokens too. Only the new tokens have rows.",
     {"n_old + np.arange(n_new)": "keys"},
 )
 KEY.mistake(
@@ -82,7 +84,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "not_boolean",
-    "The pattern is right, but it is made of numbers. A mask must have dtype `bool`.",
+    "Your mask is made of numbers. A mask must have dtype `bool`.",
     {"return keys <= queries[:, None]": "return 1.0 * (keys <= queries[:, None])"},
 )
 

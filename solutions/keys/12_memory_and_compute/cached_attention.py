@@ -42,7 +42,7 @@ ATTEND = "masked_attention(q, k_all, v_all, mask)"
 
 KEY.mistake(
     "no_mask",
-    "There is no mask, which is right for one new token. Several read each other's future.",
+    "There is no mask. That works for one new token, but several would read each other's future.",
     {ATTEND: "attention(q, k_all, v_all)"},
     section="The trap: which corner?",
 )
@@ -86,7 +86,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "values_new_before_old",
-    "Your values are joined in the other order from your keys, so keys label the wrong values.",
+    "You put the new values before the old. Keys and values must both follow the order of the "
+    "text, or keys label the wrong values.",
     {"[v_cache, v]": "[v, v_cache]"},
 )
 KEY.mistake(
@@ -96,14 +97,13 @@ KEY.mistake(
 )
 KEY.mistake(
     "cache_not_extended",
-    "The output is right, but you hand back the old caches, so the next call would not see these "
-    "tokens.",
+    "You return the old caches, so the next call would not see these tokens.",
     {"output, k_all, v_all": "output, k_cache, v_cache"},
 )
 KEY.mistake(
     "cache_forgotten",
-    "The output is right, but you hand back only the new keys and values, so the old ones are "
-    "lost.",
+    "The caches that you return leave out the old keys and values, so the next call would not see "
+    "them.",
     {"output, k_all, v_all": "output, k, v"},
 )
 KEY.mistake(

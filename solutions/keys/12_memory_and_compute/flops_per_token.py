@@ -32,7 +32,7 @@ SCORES = " + 4 * n_layers * d_model * context"
 
 KEY.mistake(
     "forward_only",
-    "That is the forward pass alone. Training goes backwards too.",
+    "You count the forward pass alone. Training goes backwards too.",
     {"3 * forward": "forward"},
 )
 KEY.mistake(
@@ -53,14 +53,14 @@ KEY.mistake(
 )
 KEY.mistake(
     "no_attention",
-    "That is 6 a parameter. Attention's scores and its mix of values have no parameters, and cost "
-    "extra.",
+    "The attention term is missing. Attention's scores and its mix of values have no parameters, "
+    "and cost extra.",
     {SCORES: ""},
 )
 KEY.mistake(
     "one_attention_product",
-    "Your attention term is half of the lesson's. There are two products, each charged over the "
-    "whole context.",
+    "Your attention term lacks a factor of 2. There are two products, each charged over the whole "
+    "context.",
     {"+ 4 *": "+ 2 *"},
 )
 KEY.mistake(
@@ -70,8 +70,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "attention_tripled_twice",
-    "Your attention term is three times too large. The 12 in the lesson's formula includes the "
-    "backward pass.",
+    "Your attention term is tripled twice. The 12 in the lesson's formula includes the backward "
+    "pass.",
     {"+ 4 *": "+ 12 *"},
 )
 KEY.mistake(

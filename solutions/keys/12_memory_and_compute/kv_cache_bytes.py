@@ -32,7 +32,7 @@ def _(rng):
 
 KEY.mistake(
     "keys_only",
-    "You have half of it. The cache holds a key and a value for each token.",
+    "A factor of 2 is missing. The cache holds a key and a value for each token.",
     {"2 * n_layers": "n_layers"},
 )
 KEY.mistake(
@@ -44,7 +44,7 @@ KEY.mistake(
     "one_layer", "You count one layer. Each has keys and values of its own.", {"n_layers * ": ""}
 )
 KEY.mistake("one_head", "You count one KV head.", {"n_kv_heads * ": ""})
-KEY.mistake("one_token", "That is the cache for one token.", {"n_tokens * ": ""})
+KEY.mistake("one_token", "You count one token, however many there are.", {"n_tokens * ": ""})
 KEY.mistake(
     "tokens_squared",
     "Your cache grows with the square of the tokens. It holds keys and values, not the map.",
@@ -66,7 +66,7 @@ KEY.mistake(
     "You always take 2 bytes a value, whatever the caller says.",
     {"* bytes_per_value": "* 2"},
 )
-KEY.mistake("bits", "That is in bits.", {"* bytes_per_value": "* bytes_per_value * 8"})
+KEY.mistake("bits", "You count bits, not bytes.", {"* bytes_per_value": "* bytes_per_value * 8"})
 
 
 @KEY.also_right

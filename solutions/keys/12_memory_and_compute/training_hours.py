@@ -37,17 +37,19 @@ DIVIDED = {"* utilisation": "/ utilisation"}
 
 KEY.mistake(
     "both_bugs_remain",
-    "Both bugs are still there. Try twice the GPUs, and then half the utilisation.",
+    "The number of GPUs is ignored, and a lower utilisation makes the run shorter. Try twice the "
+    "GPUs, and then half the utilisation.",
     ONE_GPU | DIVIDED,
 )
 KEY.mistake(
     "gpus_ignored",
-    "The utilisation is now right. One bug is left: this is the time that a single GPU would take.",
+    "The number of GPUs is ignored, as if a single one did all the work.",
     ONE_GPU,
 )
 KEY.mistake(
     "divided_by_utilisation",
-    "The GPUs now share the work. One bug is left: the idler they are, the sooner they finish.",
+    "The utilisation works the wrong way round: the more idle the GPUs are, the sooner they "
+    "finish.",
     DIVIDED,
 )
 KEY.mistake(

@@ -30,23 +30,24 @@ PART = {"used = d_model * n_experts": "used = d_model * n_active"}
 
 KEY.mistake(
     "both_bugs_remain",
-    "Both bugs are still there. Hold each line against the lesson's count of Mixtral.",
+    "An expert has too few matrices, and a token is counted as using only part of the router. "
+    "Compare each line with the lesson's count of Mixtral.",
     TWO | PART,
 )
 KEY.mistake(
     "square_gate",
-    "The router is now right. Your expert's third matrix is square, though, and the gate goes up "
-    "just as the first one does.",
+    "Your expert's third matrix is square. The gate goes up just as the first matrix does.",
     {"3 * d_model * d_ff": "2 * d_model * d_ff + d_model**2"},
 )
 KEY.mistake(
     "two_matrices",
-    "The router is now right. One bug is left: both numbers are about a third too small.",
+    "An expert has too few matrices in your count. Which ones does a gated MLP have?",
     TWO,
 )
 KEY.mistake(
     "part_of_router",
-    "What is stored is now right. One bug is left: how much of the router does a token use?",
+    "A token is counted as using only part of the router. How many experts must be scored before "
+    "some can be chosen?",
     PART,
 )
 KEY.mistake(

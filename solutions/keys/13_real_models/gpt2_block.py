@@ -53,7 +53,8 @@ POST_NORM = {
 
 KEY.mistake(
     "post_norm",
-    "This is a post-norm block. GPT-2 normalises what each sublayer reads.",
+    "Your norms come after the additions, as in a post-norm block. GPT-2 normalises what each "
+    "sublayer reads.",
     POST_NORM,
 )
 KEY.mistake(
@@ -83,7 +84,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "first_norm_twice",
-    "Both of your norms use `attention_norm`'s gain and bias.",
+    "The norm before your MLP uses `attention_norm`'s gain and bias.",
     {'"mlp_norm"': '"attention_norm"'},
     section="What is in the file",
 )
@@ -165,7 +166,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "in_place",
-    "The result is right, but `+=` writes into the caller's array.",
+    "You write into the caller's array, as `+=` does.",
     {"middle = x +": "middle = x\n    middle +="},
 )
 

@@ -59,12 +59,13 @@ KEY.mistake(
 )
 KEY.mistake(
     "only_one_shrinks",
-    "Only one of your matrices is narrower. Keys and values are shared together.",
+    "Only one of your key and value matrices is narrower. Keys and values are shared together.",
     {"2 * d_model * d_model + 2": "3 * d_model * d_model + 1"},
 )
 KEY.mistake(
     "three_shrink",
-    "Three of your four matrices are narrower. Only the keys' and the values' are.",
+    "Your query matrix or your output matrix is narrower than the model. Only the keys' and the "
+    "values' are.",
     {"2 * d_model * d_model + 2": "d_model * d_model + 3"},
 )
 KEY.mistake(
@@ -98,17 +99,18 @@ KEY.mistake(
 )
 KEY.mistake(
     "block_norms_with_bias",
-    "Each block is over by two vectors. Its two norms are RMSNorms, with a gain and no bias.",
+    "You count two extra vectors in each block. Its two norms are RMSNorms, with a gain and no "
+    "bias.",
     {"mlp + 2 *": "mlp + 4 *"},
 )
 KEY.mistake(
     "one_norm_a_block",
-    "Each block is short by one vector. It has two norms.",
+    "One vector is missing from each block. A block has two norms.",
     {"mlp + 2 *": "mlp +"},
 )
 KEY.mistake(
     "no_final_norm",
-    "You are short by one vector, however many layers there are: the final norm's gain.",
+    "The final norm's gain is missing: one vector, however many layers there are.",
     {"block + d_model": "block"},
 )
 KEY.mistake("tied_counted_twice", "You count the head even when it is tied.", {TABLES: "2"})

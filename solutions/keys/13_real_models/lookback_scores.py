@@ -52,7 +52,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "previous_from_back",
-    "You take the right queries, but each reads the key just before it, whatever `back` says.",
+    "Each query reads the key just before it, whatever `back` says.",
     {"- back": "- 1"},
 )
 KEY.mistake(

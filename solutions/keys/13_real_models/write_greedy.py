@@ -68,7 +68,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "prompt_every_time",
-    "You run the model on the prompt every time, so it writes one token over and over.",
+    "You run the model on the prompt every time, so it never sees the tokens that it has written.",
     {"gpt2_logits(text": "gpt2_logits(ids"},
 )
 KEY.mistake(
@@ -89,8 +89,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "in_place",
-    "The result is right, but you append to the caller's list. `text = ids` is a second name for "
-    "it, not a copy.",
+    "You append to the caller's list. `text = ids` is a second name for it, not a copy.",
     {"text = [*text, logits[-1].argmax().item()]": "text.append(logits[-1].argmax().item())"},
 )
 KEY.mistake(
