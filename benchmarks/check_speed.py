@@ -8,7 +8,7 @@ The environment variable SHEET=NN limits the run to one worksheet.
 import time
 
 from course_kit import check
-from course_tools.authoring.keys import define, load_exercises
+from course_tools.authoring.keys import load_exercises
 from course_tools.authoring.sheets import load_source
 from tests.exercises.answers import SHEETS
 
@@ -28,7 +28,7 @@ def main() -> None:
     for sheet in SHEETS:
         for exercise in load_exercises(sheet):
             cells = [exercise.solution, *exercise.wrong_sources().values()]
-            answers = [define(load_source(sheet), exercise.name, cell)[0] for cell in cells]
+            answers = [load_source(sheet).define(exercise.name, cell)[0] for cell in cells]
             worst = max(milliseconds(exercise.name, answer) for answer in answers)
             torch = exercise.kind == "module" or getattr(exercise, "tensors", False)
             kind = "torch" if torch else "NumPy"

@@ -6,11 +6,10 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from course_kit.checking.assess import assess
+from course_kit.checking.assess import examine
 from course_kit.checking.data.keys import Key
 from course_kit.checking.data.results import Result
 from course_kit.checking.feedback.cards import as_html, as_text, hints_as_html
-from course_kit.checking.probing.observe import observe
 from course_kit.checking.store import key_files, read
 
 _NOT_GIVEN: Any = object()
@@ -44,7 +43,7 @@ def check(name: str, answer: object = _NOT_GIVEN, *, show: bool = True) -> Resul
         result = Result(getattr(name, "__name__", str(name)), "unknown", 0, 0, key)
     else:
         answer = namespace.get(name) if answer is _NOT_GIVEN else answer
-        result = assess(key, observe(key.probe, answer, namespace))
+        result = examine(key, answer, namespace)
     shown = ShownResult(**asdict(result))
     if show:
         _show(as_text(shown), as_html(shown))

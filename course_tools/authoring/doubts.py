@@ -9,7 +9,7 @@ from course_kit.checking.data.keys import Key
 from course_kit.checking.data.results import Result
 from course_kit.checking.probing.observe import observe
 from course_tools.authoring.exercise import Exercise, Function, Value, Written
-from course_tools.authoring.keys import PUBLIC_SEED, compile_keys, define
+from course_tools.authoring.keys import PUBLIC_SEED, compile_keys
 from course_tools.authoring.sheets import SheetSource, load_source
 from course_tools.catalogue import Files
 
@@ -41,7 +41,7 @@ def _in_the_answer(source: SheetSource, exercise: Exercise, key: Key) -> Iterato
         if _parameters(exercise.starter) != _parameters(exercise.solution):
             yield "the starter's parameters are not the solution's"
     if isinstance(exercise, Value):
-        blank = define(source, exercise.name, exercise.starter)[0]
+        blank = source.define(exercise.name, exercise.starter)[0]
         if isinstance(blank, dict) and blank.keys() != exercise.groups.keys():
             yield "the starter's keys are not the groups"
         if not exercise.tolerance and any(isinstance(v, float) for v in exercise.parts().values()):
@@ -64,7 +64,7 @@ def _in_the_other_answers(source: SheetSource, exercise: Exercise, key: Key) -> 
         return
 
     def tried(cell: str) -> Result:
-        return assess(key, observe(key.probe, *define(source, exercise.name, cell)))
+        return assess(key, observe(key.probe, *source.define(exercise.name, cell)))
 
     if tried(exercise.starter).score:
         yield "the starter already earns points"

@@ -64,6 +64,17 @@ class TermSpec:
 
 
 @dataclass
+class StepSpec:
+    name: str
+    forms: tuple[str, ...]
+    called: str
+    after: Sequence[str] | None
+    optional: bool
+    shift: bool
+    any_order: bool
+
+
+@dataclass
 class Exercise:
     name: str
     _: KW_ONLY
@@ -111,6 +122,10 @@ class Function(Exercise):
         self.make_cases: Callable[[np.random.Generator], Iterable[CaseSpec]] = lambda rng: ()
         self.alternatives: list[Any] = []
         self.equivalents: dict[str, str] = {}
+        self.traced: Sequence[str] = ()
+        self.steps: list[StepSpec] = []
+        self.units: dict[str, int] = {}
+        self.parts: dict[str, str] = {}
 
     def cases(self, make: Callable[[np.random.Generator], Iterable[CaseSpec]]) -> None:
         self.make_cases = make
@@ -146,6 +161,27 @@ class Function(Exercise):
     def term(self, id: str, label: str, amount: Callable[..., int]) -> None:
         """Name a part of a count. `amount` takes the exercise's own arguments."""
         self.terms.append(TermSpec(id, label, amount))
+
+    def trace(self, *cases: str) -> None:
+        """Name the small cases on which a wrong answer's steps or parts are compared."""
+        self.traced = cases
+
+    def step(
+        self,
+        name: str,
+        *forms: str,
+        called: str = "",
+        after: Sequence[str] | None = None,
+        optional: bool = False,
+        shift: bool = False,
+        any_order: bool = False,
+    ) -> None:
+        """Name an intermediate value, as an expression in the solution's variables."""
+        self.steps.append(StepSpec(name, forms, called, after, optional, shift, any_order))
+
+    def grows(self, parts: dict[str, str], **units: int) -> None:
+        """For a count: the part that each product of sizes stands for, and each size's unit."""
+        self.parts, self.units = parts, units
 
     def wrong_sources(self) -> dict[str, str]:
         return {m.id: self.source_of(m.made_by, f"The mistake {m.id!r}") for m in self.mistakes}

@@ -3,12 +3,11 @@
 import inspect
 import re
 import zlib
-from functools import lru_cache
 from pkgutil import resolve_name
-from types import CodeType
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from course_kit.checking.data.keys import WHOLE, Call, Case, Expected, Key, Mistake, Probe, Term
 from course_kit.checking.data.observations import Failure, Outcome
@@ -22,6 +21,7 @@ from course_tools.authoring import stored_checks
 from course_tools.authoring.exercise import CaseSpec, Exercise, Function, Value, Written
 from course_tools.authoring.sheets import SheetSource, guide_of, load_source
 from course_tools.authoring.slips import authors_errors, check_cases
+from course_tools.authoring.study import digest, make_study
 from course_tools.catalogue import Files
 
 PUBLIC_SEED = 0
@@ -38,6 +38,24 @@ def compile_keys(sheet: str, seed: int) -> list[Key]:
 
 
 def compile_key(source: SheetSource, exercise: Exercise, seed: int) -> Key:
+    """A study takes seconds to make, so the stored one is used for as long as it holds."""
+    key = _compile(source, exercise, seed)
+    if not isinstance(exercise, Function):
+        return key
+    stored = stored_checks.stored_key(source.name, exercise.name)
+    if stored and not (stored.study and stored.study.digest == digest(source, exercise)):
+        stored = None
+    if seed != PUBLIC_SEED:
+        key.public = stored or compile_key(source, exercise, PUBLIC_SEED)
+    elif stored and stored_checks.equivalent(replace(stored, study=None), key):
+        key.study = stored.study
+    else:
+        with authors_errors(f"the key of {exercise.name}"):
+            key.study = make_study(source, exercise, key)
+    return key
+
+
+def _compile(source: SheetSource, exercise: Exercise, seed: int) -> Key:
     earlier = source.exercises[: source.exercises.index(exercise)]
     twins = {e.name: e.twin for e in earlier if isinstance(e, Function) and e.twin}
     probe = Probe(exercise.name, exercise.kind, exercise.starter, twins=twins)
@@ -53,18 +71,6 @@ def compile_key(source: SheetSource, exercise: Exercise, seed: int) -> Key:
         with authors_errors(f"the key of {exercise.name}"):
             _add_code(key, exercise, source, rng)
     return key
-
-
-def define(source: SheetSource, name: str, cell: str) -> tuple[Any, dict[str, Any]]:
-    """What `name` is after running `cell` on top of the sheet's solutions, and that namespace."""
-    namespace = dict(source.namespace)
-    exec(_compiled(cell), namespace)
-    return namespace[name], namespace
-
-
-@lru_cache(maxsize=2048)
-def _compiled(cell: str) -> CodeType:
-    return compile(cell, "<answer>", "exec")
 
 
 def _add_value(key: Key, exercise: Value, source: SheetSource) -> None:
@@ -119,7 +125,7 @@ def _add_code(key: Key, exercise: Function, source: SheetSource, rng: np.random.
         key.terms.append(Term(term.id, term.label, amounts))
     for mistake, cell in zip(exercise.mistakes, exercise.wrong_sources().values(), strict=True):
         outcomes: list[Outcome | None] = []
-        for trial in trials_of(key, run_cases(probe, define(source, exercise.name, cell)[0])):
+        for trial in trials_of(key, run_cases(probe, source.define(exercise.name, cell)[0])):
             if trial.outcome.failure:  # which exception varies with NumPy's version
                 outcomes.append(Outcome(failure=Failure("Exception")))
             else:

@@ -3,8 +3,9 @@
 import ast
 import textwrap
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from course_kit.checking.data.keys import FORMAT, Sheet
@@ -51,6 +52,12 @@ class SheetSource:
             if isinstance(exercise, Value):
                 exercise.answer = namespace[exercise.name]
         return namespace
+
+    def define(self, name: str, cell: str) -> tuple[Any, dict[str, Any]]:
+        """What `name` is after running `cell` on top of the solutions, and that namespace."""
+        namespace = dict(self.namespace)
+        exec(_compiled(cell), namespace)
+        return namespace[name], namespace
 
     def sheet(self) -> Sheet:
         def code(tag: str) -> list[str]:
@@ -100,6 +107,11 @@ class SheetSource:
         else:
             return cell.text
         return f"{heading}\n\n*{line}*\n{rest}"
+
+
+@lru_cache(maxsize=2048)
+def _compiled(cell: str) -> CodeType:
+    return compile(cell, "<answer>", "exec")
 
 
 def guide_of(exercise: Written) -> str:

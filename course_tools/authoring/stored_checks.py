@@ -31,6 +31,13 @@ def stale(sheet: Sheet, keys: list[Key]) -> list[str]:
     ]
 
 
+def stored_key(sheet: str, name: str) -> Key | None:
+    try:
+        return read(checks_folder() / sheet / f"{name}.json", Key)
+    except CourseError:
+        return None
+
+
 def _outdated(sheet: Sheet, keys: list[Key]) -> dict[Path, Key | Sheet | None]:
     """Each file that is not as it should be, with what it should hold."""
     folder = checks_folder() / sheet.name

@@ -7,8 +7,7 @@ from functools import cache
 
 import pytest
 
-from course_kit.checking.assess import assess
-from course_kit.checking.probing.observe import observe
+from course_kit.checking.assess import examine
 from course_tools.authoring.keys import compile_key, load_exercises
 from course_tools.authoring.sheets import load_source
 from course_tools.catalogue import sheet_names
@@ -48,7 +47,7 @@ def grade_in(solutions, key, *cells):
     namespace = dict(solutions)
     for cell in cells:
         exec(_compiled(cell), namespace)
-    return assess(key, observe(key.probe, namespace[key.name], namespace))
+    return examine(key, namespace[key.name], namespace)
 
 
 def run_cells(sheet):

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from course_kit.checking.data.observations import Outcome
-from course_kit.checking.data.plain import Plain
+from course_kit.checking.data.plain import Array, Plain
 
 FORMAT = 1
 WHOLE = "the answer"  # the name of the only case of a value exercise that has no parts
@@ -81,6 +81,41 @@ class Term(Struct, omit_defaults=True):
     amounts: list[int]
 
 
+class Step(Struct, omit_defaults=True):
+    """An intermediate value of the solution, which an answer's own values are searched for."""
+
+    name: str
+    values: list[list[Array]]  # for each traced case: its right forms, or none if it has no part
+    after: list[int] = []  # the steps that it is computed from, directly or not
+    called: list[str] = []  # words that students use in its variable's name
+    optional: bool = False  # a sound route may skip it, so only a value of its name is blamed
+    shift: bool = False  # it goes into a softmax, which ignores a shift of each row
+    any_order: bool = False
+
+
+class Growth(Struct, omit_defaults=True):
+    """How to read a count as a polynomial in its sizes."""
+
+    cases: list[int]  # each gives the other arguments
+    units: dict[str, int]  # each size is tried at 1, 2, ... times its unit
+    degree: int
+
+
+class Study(Struct, omit_defaults=True):
+    """What explains an answer with several slips. It is made for the public cases only."""
+
+    digest: str  # of the sources that it was made from
+    # Compressed tables with a row for each set of mistakes: its members, and its fingerprints for
+    # each case and then for each step of each traced case.
+    members: bytes
+    fingerprints: bytes
+    traced: list[int] = []
+    steps: list[Step] = []
+    growth: Growth | None = None
+    parts: dict[str, str] = {}  # a product of sizes -> the part of the count that grows so
+    coefficients: list[list[dict[str, float]]] = []  # for each case of `growth`, and each result
+
+
 class Key(Struct, omit_defaults=True):
     sheet: str
     probe: Probe
@@ -95,6 +130,8 @@ class Key(Struct, omit_defaults=True):
     needed: list[str] = []  # parameters that the reference reads
     earlier: dict[str, Plain] = {}  # the right values of the answers that `Probe.follows` reads
     guide: str = ""  # for marking a written answer; never in the public checks
+    study: Study | None = None
+    public: "Key | None" = None  # in a key for another seed: the one that has the study
 
     @property
     def name(self) -> str:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from course_kit.checking.data.plain import Plain
+from course_kit.checking.data.plain import Array, Plain
 
 
 class Failure(Struct, omit_defaults=True):
@@ -11,6 +11,7 @@ class Failure(Struct, omit_defaults=True):
     kind: str
     message: str = ""
     line: str = ""
+    number: int = 0  # of that line, in its cell or file
 
 
 class Outcome(Struct, omit_defaults=True):
@@ -30,6 +31,42 @@ class CaseRun(Struct, omit_defaults=True):
     doubt: str = ""  # this one is called, and whether it does the work is not clear
 
 
+class Site(Struct, omit_defaults=True):
+    """An expression or a variable in an answer, and the numbers that it held."""
+
+    number: int
+    line: str
+    runs: Array  # the first axis counts the times that it was reached
+    name: str = ""  # of the variable that it was given to, or "return"
+    hidden: bool = False  # it is inside a library function that this line calls
+
+
+class Trace(Struct, omit_defaults=True):
+    """An answer's intermediate values on one case, in the order in which they first arose."""
+
+    outcome: Outcome
+    sites: list[Site] = []
+    complete: bool = True  # every expression was recorded, and not only some variables
+    operands: dict[str, tuple[int, ...]] = {}  # the shapes in the expression that raised
+
+
+class Request(Struct, omit_defaults=True):
+    """What the judge would like to know about a wrong answer, on the public cases."""
+
+    twinned: bool = False
+    rerun: bool = False  # the outcome of every case
+    traced: list[int] = []
+    growth: bool = False
+
+
+class CloserLook(Struct, omit_defaults=True):
+    """The reply to a `Request`. It never changes a score."""
+
+    outcomes: list[Outcome] = []
+    traces: dict[int, Trace] = {}
+    coefficients: list[list[dict[str, float]]] = []  # as in `Study`; empty where none fit
+
+
 class Observation(Struct, omit_defaults=True):
     """All that is learnt from an answer."""
 
@@ -41,5 +78,6 @@ class Observation(Struct, omit_defaults=True):
     followed: dict[str, list[Plain]] = {}  # the values of `Probe.follows`
     earlier: dict[str, Plain] = {}  # the student's earlier values that those expressions read
     unused: list[str] = []  # parameters that the function never reads
+    caret: bool = False  # it has `^` before a number, which is no power in Python
     untouched: bool = False
     cause: str = ""  # a sentence on why `own` is missing: a time-out, a crash, no such name

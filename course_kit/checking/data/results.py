@@ -21,7 +21,7 @@ class CaseResult(Struct, omit_defaults=True):
 
 
 class Example(Struct, omit_defaults=True):
-    """The smallest failing case, as text."""
+    """A failing case, or a step on one, as text."""
 
     case: str
     inputs: str = ""
@@ -47,6 +47,22 @@ class Result(Struct):
     doubt: str = ""  # a sentence for the instructor
     text: str = ""  # a written answer
     signature: str = ""  # shared by wrong answers with equal outputs
+    mistakes: tuple[str, ...] = ()  # every one that was found, the most important first
+    diagnoses: dict[str, str] = {}  # the `diagnosis` of each of those
+    step: str | None = None  # the first step of the computation that is wrong
+    line: int | None = None  # where that is, counted from the top of its cell or file
+    code: str = ""  # the text of that line
+    step_values: Example | None = None
+    also: list[str] = []  # the smaller matters, with which `message` ends
+
+    def __post_init__(self) -> None:
+        if self.mistake and not self.mistakes:  # stored by a release that named only one
+            self.mistakes, self.diagnoses = (self.mistake,), {self.mistake: self.diagnosis}
+
+    @property
+    def lead(self) -> str:
+        """The message without the smaller matters."""
+        return self.message.removesuffix("".join(f" Also: {text}" for text in self.also))
 
     @property
     def passed(self) -> bool:

@@ -2,16 +2,14 @@
 
 from course_kit.checking.data.keys import WHOLE, Key
 from course_kit.checking.data.results import CaseResult, Result
+from course_kit.checking.feedback.code_feedback import explain_code
 from course_kit.checking.feedback.symptoms import (
     count_gap,
     example_of,
-    signature,
     smallest_failure,
-    symptom,
     value_symptom,
 )
 from course_kit.checking.judging.diagnosis import Diagnosis
-from course_kit.checking.judging.trial import groups_passed
 from course_kit.checking.judging.verdict import Verdict
 from course_kit.checking.wording import in_code, listed, shown
 
@@ -49,8 +47,8 @@ def _explain_trials(result: Result, key: Key, verdict: Verdict) -> None:
         result.message = "Right." if is_value else f"Right on all {len(trials)} cases."
     elif is_value:
         _explain_value(result, key, verdict)
-    else:
-        _explain_code(result, key, verdict)
+    elif verdict.findings:
+        explain_code(result, key, trials, verdict.findings)
 
     result.follows, earlier = verdict.follows, in_code(verdict.follows)
     if verdict.follows and result.passed:
@@ -60,26 +58,7 @@ def _explain_trials(result: Result, key: Key, verdict: Verdict) -> None:
         )
     elif verdict.follows:
         _say(result, f"It also uses your {earlier}, which is charged there, not here.")
-
-
-def _explain_code(result: Result, key: Key, verdict: Verdict) -> None:
-    trials, diagnosis = verdict.trials, verdict.diagnosis
-    if right := groups_passed(key, trials):
-        wrong = [group for group in key.groups if group not in right]
-        _say(result, f"Right for {listed(right)}; wrong for {listed(wrong)}.")
-    trial = smallest_failure(trials)
-    result.example = example_of(key, trial)
-    if diagnosis is None:
-        _say(result, symptom(trial))
-        result.signature = signature([t.outcome.failure or t.got for t in trials if not t.right])
-    else:
-        if gap := count_gap(trial):
-            _say(result, f'On "{trial.case.name}" yours is {gap}.')
-        _name_mistake(result, diagnosis)
-        if trial.outcome.failure and diagnosis.id not in {m.id for m in key.mistakes}:
-            _say(result, symptom(trial))
-    if changed := sorted({name for t in trials for name in t.outcome.changed}):
-        _say(result, f"Your code changes the caller's {in_code(changed)} in place.")
+    result.message += "".join(f" Also: {text}" for text in result.also)
 
 
 def _explain_value(result: Result, key: Key, verdict: Verdict) -> None:
@@ -98,7 +77,9 @@ def _explain_value(result: Result, key: Key, verdict: Verdict) -> None:
         elif trial.case.name != WHOLE:
             _say(result, f"{it}:")
         _name_mistake(result, diagnosis)
-    if verdict.carried:
+    if verdict.carried and "parts_swapped" in result.mistakes:
+        _say(result, f"One slip is charged once, so you keep the points for {_quoted(verdict.carried)}.")
+    elif verdict.carried:
         _say(
             result,
             f"You keep the points for {_quoted(verdict.carried)}, which you worked out rightly "
@@ -113,6 +94,8 @@ def _name_mistake(result: Result, diagnosis: Diagnosis) -> None:
     if result.mistake is None:
         result.mistake, result.diagnosis = diagnosis.id, diagnosis.message
         result.section = diagnosis.section or result.section
+    result.diagnoses.setdefault(diagnosis.id, diagnosis.message)
+    result.mistakes = tuple(result.diagnoses)
     _say(result, f"{diagnosis.message} {diagnosis.detail}")
 
 

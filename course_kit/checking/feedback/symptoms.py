@@ -15,23 +15,18 @@ from course_kit.checking.wording import gap, in_code, listed, shown, shown_call
 
 ADVICE = {
     "is not defined": "Is the name spelt right, and have you run the cell that defines it?",
-    "broadcast": "Two shapes do not line up. Print `.shape` of each operand on that line.",
+    "broadcast": "Shapes are lined up from the right, and each pair of sizes must be equal or 1.",
     "matmul": "In `a @ b` the last axis of `a` must equal the second to last of `b`.",
     "cannot be multiplied": "In `a @ b` the last axis of `a` must equal the second to last of `b`.",
     "reshape": "A reshape must keep the number of entries. Multiply out the old and the new shape.",
     "values to unpack": "The two sides of that `=` have different numbers of items.",
-    "positional argument": "Keep the starter's parameters, with their names, order and defaults.",
-    "keyword argument": "Keep the starter's parameters, with their names, order and defaults.",
-    "cannot be interpreted as an integer": "A size must be an `int`: `//` gives one, `/` does not.",
-    "truth value of an array": "`if` cannot test a whole array. For a default, ask `is None`.",
     "axes don't match array": "NumPy's `transpose` takes all the axes; `swapaxes` takes two.",
-    "must be Tensor, not": (
-        "Is a layer given where its output is meant? Make it once, then call it."
-    ),
-    "out of bounds": "An index is past the end of its axis. Print it beside that array's shape.",
+    "out of bounds": "An index is past the end of its axis. Counting starts at 0.",
     "NoneType": "Something there is None: an argument left out, or a function with no `return`.",
     "recursion depth": "The function keeps calling itself. Did you mean another one?",
 }
+
+SHAPE_ERRORS = ("ValueError", "IndexError", "AxisError", "RuntimeError")
 
 _RETRACE = "Try a small example like it in a cell of your own, and print each step."
 
@@ -65,10 +60,11 @@ def example_of(key: Key, trial: Trial) -> Example:
     )
 
 
-def symptom(trial: Trial) -> str:
+def symptom(trial: Trial, operands: dict[str, tuple[int, ...]], advise: bool) -> str:
+    """What happened on this case. With `advise`, also how to look for the cause."""
     start = f'On "{trial.case.name}"'
     if trial.outcome.failure:
-        return _exception(start, trial.outcome.failure)
+        return _exception(start, trial.outcome.failure, operands, advise)
     if trial.case.read == "parameters":
         return f"Your module has {shown(trial.got)} trainable parameters, not {shown(trial.want)}."
     if trial.case.read == "varies":
@@ -79,21 +75,29 @@ def symptom(trial: Trial) -> str:
             return f"No gradient that an optimiser could use reaches {in_code(lost[:3])}."
         return f"{start} the gradients differ from the expected ones."
     if off := count_gap(trial):
-        return f"{start} your count is {off}. Which of that case's sizes divide the gap?"
-    return f"{start} {difference(trial.got, trial.want, trial.tolerance, 'your result')}"
+        return f"{start} your count is {off}." + " Which of that case's sizes divide the gap?" * advise
+    said = f"{start} {difference(trial.got, trial.want, trial.tolerance, 'your result')}"
+    return said if advise else said.removesuffix(f" {_RETRACE}")
 
 
-def _exception(start: str, failure: Failure) -> str:
+def _exception(
+    start: str, failure: Failure, operands: dict[str, tuple[int, ...]], advise: bool
+) -> str:
     if failure.kind == "Misfit":
         return failure.message
-    where = f" at `{failure.line}`" if failure.line else ""
+    where = f" on line {failure.number}" * bool(failure.number) + f", `{failure.line}`" * bool(failure.line)
     if failure.kind == "SystemExit":
         return f"{start} your code tried to end Python{where}. Use `return` to leave a function."
     if failure.kind == "NotImplementedError":
         return f"{start} your code reached a `raise NotImplementedError`. Is a part unwritten?"
     said = f": {failure.message.strip().splitlines()[0][:240]}" if failure.message.strip() else ""
     advice = next((text for words, text in ADVICE.items() if words in failure.message), "")
-    return f"{start} your code raised {failure.kind}{where}{said.rstrip('.')}. {advice}".strip()
+    if operands and failure.kind in SHAPE_ERRORS:
+        shapes = listed([f"`{text}` has shape {shape}" for text, shape in operands.items()])
+        if "matmul" in failure.message:  # NumPy's own words for it help nobody
+            said = ""
+        said = f"{said.rstrip('. ')}. There, {shapes}"
+    return f"{start} your code raised {failure.kind}{where}{said.rstrip('. ')}. {advice * advise}".strip()
 
 
 def difference(got: Any, want: Any, tolerance: float, it: str) -> str:
@@ -112,13 +116,13 @@ def difference(got: Any, want: Any, tolerance: float, it: str) -> str:
         a, b = as_array(got), as_array(want)
         if a is None or b is None or (isinstance(got, tuple) and holds_arrays(got)):
             return f"{it} is {_kind(got)}, where {_kind(want)} is expected."
-        return _array_difference(a, b, it)
+        return _array_difference(a, b, tolerance, it)
     if _kind(got).split()[1:2] != _kind(want).split()[1:2] and not isinstance(got, list | tuple):
         return f"{it} is {_kind(got)}, where {_kind(want)} is expected."
     return f"{it} differs from the expected one. {_RETRACE}"
 
 
-def _array_difference(got: np.ndarray, want: np.ndarray, it: str) -> str:
+def _array_difference(got: np.ndarray, want: np.ndarray, tolerance: float, it: str) -> str:
     if got.shape != want.shape:
         return (
             f"{it} has shape {got.shape}, and should have shape {want.shape}. Print the shape "
@@ -135,8 +139,34 @@ def _array_difference(got: np.ndarray, want: np.ndarray, it: str) -> str:
         return (
             f"{it} contains infinity: look for an `exp` that overflows, log(0) or a division by 0."
         )
+    if place := _wrong_place(got, want, tolerance):
+        return f"{it} is wrong only in {place}."
     right_shape = "has the right shape and other values" if want.ndim else "is another number"
     return f"{it} {right_shape}. {_RETRACE}"
+
+
+def _wrong_place(got: np.ndarray, want: np.ndarray, tolerance: float) -> str:
+    """The part of a table that holds all its wrong entries, if one plainly does."""
+    if want.ndim < 2 or want.size < 6:
+        return ""
+    a, b = got.astype(float), want.astype(float)
+    wrong = np.abs(a - b) > tolerance * (np.abs(b) + 0.1 * np.abs(b).max())
+    wrong = wrong.reshape(-1, *want.shape[-2:]).any(axis=0)
+    if wrong.shape[0] == wrong.shape[1] > 2 and (wrong == np.eye(len(wrong))).all():
+        return "the diagonal"
+    for word, bad in (("row", wrong.any(axis=1)), ("column", wrong.any(axis=0))):
+        places, half = np.flatnonzero(bad).tolist(), len(bad) // 2
+        if len(places) == 1 and len(bad) > 2:
+            return f"{word} {places[0]}"
+        patterns = {
+            f"the even {word}s": range(0, len(bad), 2),
+            f"the odd {word}s": range(1, len(bad), 2),
+            f"the first half of the {word}s": range(half),
+            f"the second half of the {word}s": range(half, len(bad)),
+        }
+        if len(bad) > 3 and (fits := [k for k, v in patterns.items() if places == list(v)]):
+            return fits[0]
+    return ""
 
 
 def _kind(thing: Any) -> str:
@@ -176,6 +206,8 @@ def value_symptom(trial: Trial, options: list[str]) -> str:
         return "has the right length and other values. Work it again, one entry at a time."
     if type(want) is not int and abs(got - want) < 10 * trial.tolerance:
         return f"is close, and must be within {trial.tolerance:g}. Round only at the end."
+    if type(want) is int and 0 < 100 * got < want:
+        return "is far too low. If you wrote a power with `^`, Python's is `**`."
     return f"is too {'low' if got < want else 'high'}. Write each step on a line of its own."
 
 

@@ -19,69 +19,49 @@ class Diagnosis(NamedTuple):
     detail: str = ""  # about this answer alone
 
 
-class Fit(NamedTuple):
-    """How a known mistake's outputs compare with an answer's, in numbers of cases."""
-
-    matched: int  # the same wrong output
-    telling: int  # of those, the ones that could not be the same by chance
-    possible: int  # where the mistake gives a wrong output and not an exception
-    unexplained: list[str]  # the answer is wrong there in another way
+def named(mistake: Mistake) -> Diagnosis:
+    return Diagnosis(mistake.id, mistake.message, mistake.section)
 
 
-def known_mistake(key: Key, trials: list[Trial]) -> Diagnosis | None:
-    """The listed mistake that gives these outputs: on every case, or failing that on most."""
-    errors = " ".join(t.outcome.failure.message for t in trials if t.outcome.failure)
-    for mistake in key.mistakes:
-        if mistake.error_text and mistake.error_text in errors:
-            return Diagnosis(mistake.id, mistake.message, mistake.section)
-    if any(t.outcome.failure and t.outcome.failure.kind == "Misfit" for t in trials):
-        return None  # its weights did not load as meant, so its outputs would mislead
-    fits = [(fit, m) for m in key.mistakes if (fit := _fit(m, trials)) and fit.matched]
-    whole = [(fit.matched, fit, m) for fit, m in fits if not fit.unexplained]
-    partly = [(fit.telling, fit, m) for fit, m in fits if 2 * fit.telling > fit.possible]
-    if not key.probe.is_stub:  # a debug exercise's messages say how many bugs are left
-        partly = []
-    ranked = sorted(whole or partly, key=lambda entry: -entry[0])
-    if not ranked or (len(ranked) > 1 and ranked[0][0] == ranked[1][0]):
+def single_mistake(key: Key, trials: list[Trial]) -> tuple[Diagnosis, set[int]] | None:
+    """The one listed mistake that accounts for every wrong value, and the cases that it matches."""
+    fits = [(cases, m) for m in key.mistakes if (cases := _matched(m, trials))]
+    fits.sort(key=lambda fit: -len(fit[0]))
+    if not fits or (len(fits) > 1 and len(fits[0][0]) == len(fits[1][0])):
         return None
-    _, fit, mistake = ranked[0]
-    rest = (
-        f'That is not all: "{fit.unexplained[0]}" fails for a further reason.' if not whole else ""
-    )
-    return Diagnosis(mistake.id, mistake.message, mistake.section, rest)
+    return named(fits[0][1]), fits[0][0]
 
 
-def _fit(mistake: Mistake, trials: list[Trial]) -> Fit | None:
-    """None where the answer gets right what the mistake would have got wrong."""
-    matched = telling = possible = 0
-    unexplained = []
-    for trial, known in zip(trials, mistake.outcomes, strict=True):
+def _matched(mistake: Mistake, trials: list[Trial]) -> set[int]:
+    """Nothing unless the answer is right where the mistake is, and wrong as it is elsewhere."""
+    matched = set()
+    for number, (trial, known) in enumerate(zip(trials, mistake.outcomes, strict=True)):
         if known is None:
             if not trial.right:
-                unexplained.append(trial.case.name)
+                return set()
         elif trial.passed or (trial.right and not known.changed):
-            return None
+            return set()
         elif known.failure is None:  # an exception alone is evidence of nothing
-            possible += 1
-            value = unpack(known.value)
-            if (
+            if not (
                 trial.outcome.failure is None
                 and set(known.changed) <= set(trial.outcome.changed)
-                and same(trial.got, value, trial.tolerance)
+                and same(trial.got, unpack(known.value), trial.tolerance)
             ):
-                matched += 1
-                telling += _is_telling(value)
-            else:
-                unexplained.append(trial.case.name)
-    return Fit(matched, telling, possible, unexplained)
+                return set()
+            matched.add(number)
+    return matched
 
 
-def _is_telling(value: Any) -> bool:
-    if isinstance(value, list | tuple | dict):
-        return any(map(_is_telling, value.values() if isinstance(value, dict) else value))
+def is_telling(value: Any) -> bool:
+    """Whether two different mistakes could hardly both give this."""
+    if isinstance(value, dict):
+        return any(map(is_telling, value.values())) or len(value) > 2
+    if isinstance(value, list | tuple):
+        return any(map(is_telling, value)) or len(value) > 4
     if isinstance(value, np.ndarray):
-        return bool(np.isfinite(value).all()) and len(set(value.ravel()[:64].tolist())) > 3
-    return isinstance(value, float) and bool(np.isfinite(value)) and not value.is_integer()
+        numbers = value.ravel()[:64]
+        return len(set(numbers[np.abs(numbers * 1.0) < 1e30].round(3).tolist())) > 3 if value.dtype != bool else False
+    return isinstance(value, int | float) and abs(value) < 1e100 and (value > 1000 or value % 1 != 0)
 
 
 def miscounted(terms: list[Term], got: list[Any], want: list[Any]) -> Diagnosis | None:

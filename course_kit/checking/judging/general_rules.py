@@ -1,88 +1,33 @@
 """General rules for wrong answers that match no listed mistake.
 
-Each states only what the outputs show, and must hold on every failing case.
+Each states only what the outputs show, and must hold on every failing case that ran.
 """
 
+import math
 from collections.abc import Callable
-from itertools import permutations
+from itertools import permutations, product
 from typing import Any
 
 import numpy as np
 
 from course_kit.checking.data.compare import as_array, holds_arrays, same
-from course_kit.checking.data.keys import Key
-from course_kit.checking.data.plain import Array
+from course_kit.checking.data.keys import Call
+from course_kit.checking.data.plain import unpack
 from course_kit.checking.judging.diagnosis import Diagnosis
 from course_kit.checking.judging.trial import Trial
-from course_kit.checking.wording import in_code
 
 Pairs = list[tuple[np.ndarray, np.ndarray, float]]  # got, wanted, tolerance
 
-# Errors whose words, unlike their types, have a single cause.
-TELLING_ERRORS = {
-    "'float' object cannot be interpreted as an integer": Diagnosis(
-        "float_size", "A size is a float, which is what `/` gives even when it divides exactly."
-    ),
-    "modified by an inplace operation": Diagnosis(
-        "in_place_under_autograd",
-        "You overwrite a tensor that the backward pass still needs. `x += y` writes into `x`, "
-        "where `x = x + y` makes a new one.",
-    ),
-    "does not require grad and does not have a grad_fn": Diagnosis(
-        "cut_from_autograd",
-        "Autograd has no record of the loss. A tensor that is made under `no_grad`, as by "
-        "`w = w - ...`, is no longer marked, where one changed in place is.",
-    ),
-    "Check the sizes that you give that layer": Diagnosis(
-        "parameter_shape", "One of your parameters has another shape than the statement gives."
-    ),
-}
 
-
-def general_mistake(key: Key, trials: list[Trial], unused: list[str]) -> Diagnosis | None:
-    wrong = [trial for trial in trials if not trial.right]
-    errors = " ".join(trial.outcome.failure.message for trial in wrong if trial.outcome.failure)
-    for words, diagnosis in TELLING_ERRORS.items():
-        if words in errors:
-            return diagnosis
-    if not wrong:
-        return Diagnosis(
-            "changed_argument",
-            "The values are right, but an argument is changed in place, so whoever called you "
-            "loses their data. `-=`, `/=` and assigning to `x[...]` all write into the caller's "
-            "array; build a new one.",
-        )
-    ignored = [name for name in unused if name in key.needed]
-    if ignored and len(wrong) < len(trials):
-        return Diagnosis(
-            f"ignored_{ignored[0]}",
-            f"Your code never reads {in_code(ignored)}, so it can only be right where that "
-            "makes no difference.",
-        )
-    if all(_reversed(trial) for trial in wrong):
-        return Diagnosis("results_swapped", "The right results are there, in the other order.")
+def general_mistake(trials: list[Trial]) -> Diagnosis | None:
+    """A rule that turns each wrong output into the right one."""
+    wrong = [trial for trial in trials if not (trial.right or trial.outcome.failure)]
     pairs = _arrays(wrong)
     for rule in RULES if pairs else ():
         with np.errstate(all="ignore"):
             if found := rule(pairs):
                 return found
-    return _only_batched(trials)
-
-
-def only_the_type(trials: list[Trial]) -> Diagnosis | None:
-    wrong = [trial for trial in trials if not trial.right]
-    if wrong and all(same(trial.got, trial.want, trial.tolerance) for trial in wrong):
-        return Diagnosis(
-            "list_for_array",
-            "The values are right, but they are in a Python list, which has no shape and does "
-            "not broadcast. The statement asks for an array.",
-        )
     return None
-
-
-def _reversed(trial: Trial) -> bool:
-    several = isinstance(trial.got, list | tuple) and isinstance(trial.want, tuple)
-    return several and same(trial.got[::-1], trial.want, trial.tolerance)
 
 
 def _arrays(wrong: list[Trial]) -> Pairs:
@@ -163,24 +108,6 @@ def _not_shares(pairs: Pairs) -> Diagnosis | None:
     return None
 
 
-def _axis_of_one(pairs: Pairs) -> Diagnosis | None:
-    if not all(same(a.squeeze(), b.squeeze(), tolerance) for a, b, tolerance in pairs):
-        return None
-    if all(a.ndim < b.ndim for a, b, _ in pairs):
-        return Diagnosis(
-            "missing_axis",
-            "The right numbers, but an axis of size 1 has gone missing. Reducing without "
-            "`keepdims`, `squeeze` and indexing with a single number each drop one.",
-        )
-    if all(a.ndim > b.ndim for a, b, _ in pairs):
-        return Diagnosis(
-            "extra_axis",
-            "The right numbers, with an extra axis of size 1. Was it kept or added along the "
-            "way, and never taken off?",
-        )
-    return None
-
-
 def _comparable(pairs: Pairs) -> bool:
     """Enough numbers that one constant fitting them all is no accident."""
     alike = all(a.shape == b.shape and bool not in (a.dtype, b.dtype) for a, b, _ in pairs)
@@ -225,7 +152,6 @@ def _inverted(pairs: Pairs) -> Diagnosis | None:
 
 
 RULES: tuple[Callable[[Pairs], Diagnosis | None], ...] = (
-    _axis_of_one,
     _transposed,
     _axes_out_of_order,
     _rearranged,
@@ -237,25 +163,31 @@ RULES: tuple[Callable[[Pairs], Diagnosis | None], ...] = (
 )
 
 
-def _only_batched(trials: list[Trial]) -> Diagnosis | None:
-    right = [_axes(trial) for trial in trials if trial.right]
-    wrong = [_axes(trial) for trial in trials if not trial.right]
-    if len(right) > 1 and len(wrong) > 1 and max(right) < min(wrong) and min(wrong) > 1:
-        return Diagnosis(
-            "only_unbatched",
-            "Something in your code holds only without leading batch axes. Count axes from the "
-            "end. Usual causes are `.T`, `len(x)`, `shape[0]`, `axis=0` or `1`, `np.dot`, "
-            "`np.hstack`, and a sum with no axis.",
-        )
-    if len(right) > 1 and len(wrong) > 1 and 0 < max(wrong) < min(right):
-        return Diagnosis(
-            "only_batched",
-            "Right on batches, wrong on an input with fewer axes. Your code counts on an axis "
-            "that need not be there; count axes from the end.",
-        )
-    return None
-
-
-def _axes(trial: Trial) -> int:
-    args = trial.case.call.args if trial.case.call else []
-    return max((len(arg.shape) for arg in args if isinstance(arg, Array)), default=0)
+def wrong_factors(trials: list[Trial], parameters: list[str]) -> Diagnosis | None:
+    """For a formula of plain numbers: the arguments and the constant that it is off by."""
+    rows, ratios = [], []
+    for trial in trials:
+        call = trial.case.call or Call()
+        given = dict(zip(parameters, call.args, strict=False)) | call.kwargs
+        rows.append({name: unpack(value) for name, value in given.items()})
+        numbers = [trial.got, trial.want, *rows[-1].values()]
+        if not all(type(n) in (int, float) and 0 < n < 1e100 for n in numbers):
+            return None
+        ratios.append(math.log(trial.got / trial.want))
+    names = [name for name in parameters if all(name in row for row in rows)]
+    if len(trials) < 4 or not 0 < len(names) < 7:
+        return None
+    powers = np.array(list(product((0, -1, 1), repeat=len(names))))
+    left = ratios - powers @ np.log([[float(row[name]) for row in rows] for name in names])
+    fits = np.flatnonzero(np.ptp(left, axis=1) < 1e-7)
+    if len(fits) != 1 or not powers[fits[0]].any():
+        return None
+    factors = [f"{'*' if p > 0 else '/'} {n}" for n, p in zip(names, powers[fits[0]], strict=True) if p]
+    constant = math.exp(left[fits[0], 0])
+    if abs(constant - 1) > 1e-6:
+        factors.append(f"* {constant:.6g}" if constant > 1 else f"/ {1 / constant:.6g}")
+    return Diagnosis(
+        "wrong_factors",
+        "One of the arguments is left out of your product, or is in it once too often.",
+        detail=f"On every case yours is `right {' '.join(factors)}`.",
+    )

@@ -1,15 +1,14 @@
 """Key + Observation -> Verdict. A pure function, the same in a notebook and for a whole class."""
 
 from course_kit.checking.data.keys import Key
-from course_kit.checking.data.observations import CaseRun, Observation
-from course_kit.checking.judging.diagnosis import known_mistake, miscounted
-from course_kit.checking.judging.general_rules import general_mistake, only_the_type
+from course_kit.checking.data.observations import CaseRun, CloserLook, Observation
+from course_kit.checking.judging.findings import find
 from course_kit.checking.judging.trial import Trial, score_of, trials_of
 from course_kit.checking.judging.values import judge_value, judge_written
 from course_kit.checking.judging.verdict import Verdict
 
 
-def judge(key: Key, seen: Observation) -> Verdict:
+def judge(key: Key, seen: Observation, closer: CloserLook | None = None) -> Verdict:
     size = max(len(key.probe.cases), 1)
     runs = [run for run in (seen.own, seen.twinned) if run and len(run.outcomes) == size]
     if not runs and seen.untouched:
@@ -20,10 +19,10 @@ def judge(key: Key, seen: Observation) -> Verdict:
         return judge_written(key, runs[0].outcomes[0].value)
     if key.probe.kind == "value":
         return judge_value(key, runs[0].outcomes, seen)
-    return _judge_code(key, runs, seen)
+    return _judge_code(key, runs, seen, closer)
 
 
-def _judge_code(key: Key, runs: list[CaseRun], seen: Observation) -> Verdict:
+def _judge_code(key: Key, runs: list[CaseRun], seen: Observation, closer: CloserLook | None) -> Verdict:
     run, trials = _fairest(key, runs)
     if run.borrowed:
         return Verdict("ready_made", borrowed=run.borrowed)
@@ -36,12 +35,9 @@ def _judge_code(key: Key, runs: list[CaseRun], seen: Observation) -> Verdict:
     verdict = Verdict("passed" if passed else "failed", trials, score_of(key, trials))
     verdict.doubt = run.doubt
     if not passed:
-        verdict.diagnosis = (
-            only_the_type(trials)
-            or known_mistake(key, trials)
-            or miscounted(key.terms, [t.got for t in trials], [t.want for t in trials])
-            or general_mistake(key, trials, seen.unused)
-        )
+        verdict.findings = find(key, trials, seen, closer)
+        if verdict.findings.request:
+            verdict.findings.request.twinned = run is seen.twinned
     if run is seen.twinned:
         verdict.follows = [name for name in seen.leans_on if name in key.probe.twins]
     return verdict

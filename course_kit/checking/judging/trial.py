@@ -6,7 +6,7 @@ from typing import Any
 from course_kit.checking.data.compare import is_list_for_array, same
 from course_kit.checking.data.keys import Case, Key
 from course_kit.checking.data.observations import Outcome
-from course_kit.checking.data.plain import unpack
+from course_kit.checking.data.plain import Array, unpack
 
 
 @dataclass
@@ -22,6 +22,12 @@ class Trial:
     @property
     def passed(self) -> bool:
         return self.right and not self.outcome.changed
+
+    @property
+    def axes(self) -> int:
+        """The number of axes of the first argument."""
+        args = self.case.call.args if self.case.call else []
+        return len(args[0].shape) if args and isinstance(args[0], Array) else 0
 
 
 def trials_of(key: Key, outcomes: list[Outcome]) -> list[Trial]:

@@ -1,6 +1,7 @@
 """Judges answers that are data: numbers, choices and prose."""
 
 import ast
+import math
 import re
 from typing import Any
 
@@ -11,6 +12,7 @@ from course_kit.checking.data.keys import Key, Term
 from course_kit.checking.data.observations import Observation, Outcome
 from course_kit.checking.data.plain import Plain, is_blank, unpack
 from course_kit.checking.judging.diagnosis import Diagnosis, miscounted
+from course_kit.checking.judging.errors import CARET
 from course_kit.checking.judging.trial import Trial, score_of, trials_of
 from course_kit.checking.judging.verdict import Verdict
 
@@ -39,7 +41,7 @@ def judge_value(key: Key, outcomes: list[Outcome], seen: Observation) -> Verdict
             verdict.carried.append(trial.group)
         if not trial.passed:
             verdict.status = "failed"
-        if not trial.right and (diagnosis := _diagnose(key, number, trial)):
+        if not trial.right and (diagnosis := _diagnose(key, number, trial, verdict.trials)):
             verdict.part_diagnoses[trial.case.name] = diagnosis
     verdict.score = score_of(key, verdict.trials)
     verdict.follows = [name for name in dict.fromkeys(earlier) if name != key.name]
@@ -89,7 +91,11 @@ def _follows(key: Key, trial: Trial, seen: Observation) -> list[str]:
     return numbers or [name for name in seen.leans_on if name in read]
 
 
-def _diagnose(key: Key, number: int, trial: Trial) -> Diagnosis | None:
+def _diagnose(key: Key, number: int, trial: Trial, trials: list[Trial]) -> Diagnosis | None:
+    for other in [] if key.options else trials:
+        if _equals(trial, other.want) and _equals(other, trial.want):
+            message = "Two parts have changed places."
+            return Diagnosis("parts_swapped", message, detail=f'This is "{other.case.name}".')
     for mistake in key.mistakes:
         known = mistake.outcomes[number]
         if known is None:
@@ -102,4 +108,15 @@ def _diagnose(key: Key, number: int, trial: Trial) -> Diagnosis | None:
         if found:
             return Diagnosis(mistake.id, mistake.message, mistake.section)
     terms = [Term(t.id, t.label, [t.amounts[number]]) for t in key.terms if t.amounts[number]]
+    if _is_caret(trial.got, trial.want):
+        return CARET
     return miscounted(terms, [trial.got], [trial.want])
+
+
+def _is_caret(got: Any, want: Any) -> bool:
+    """`a * d^2` is `(a * d) ^ 2`, which falls short of `a * d**2` by a multiple of `d * (d - 1)`."""
+    if type(got) is not int or type(want) is not int or not 0 < got < want or got % 4 != 2:
+        return False
+    short = want - (got ^ 2)
+    sizes = range(64, min(math.isqrt(short) + 2, 20_000))
+    return any(want % d == 0 and short % (d * (d - 1)) == 0 for d in sizes)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from course_kit.checking.data.results import Status
 from course_kit.checking.judging.diagnosis import Diagnosis
+from course_kit.checking.judging.findings import Findings
 from course_kit.checking.judging.trial import Trial
 
 
@@ -12,7 +13,7 @@ class Verdict:
     status: Status
     trials: list[Trial] = field(default_factory=list)
     score: float = 0
-    diagnosis: Diagnosis | None = None  # of a function or a module
+    findings: Findings | None = None  # of a function or a module
     part_diagnoses: dict[str, Diagnosis] = field(default_factory=dict)  # of a value, by part
     follows: list[str] = field(default_factory=list)  # the earlier answers that are charged instead
     carried: list[str] = field(default_factory=list)  # parts worked out rightly from a wrong number

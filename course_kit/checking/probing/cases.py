@@ -78,15 +78,15 @@ def _run_case(
 
 def failure_of(error: BaseException) -> Failure:
     """The exception, with the last line of the student's own that it passed through."""
-    line = ""
+    line, last = "", 0
     for frame, number in traceback.walk_tb(error.__traceback__):
         if not is_library(frame.f_globals):
-            line = linecache.getline(frame.f_code.co_filename, number).strip()
+            line, last = linecache.getline(frame.f_code.co_filename, number).strip(), number or 0
     try:
         message = str(error)
     except Exception:
         message = ""
-    return Failure(type(error).__name__, _text(message), _text(line))
+    return Failure(type(error).__name__, _text(message), _text(line), last)
 
 
 def is_library(scope: dict[str, Any]) -> bool:

@@ -15,7 +15,7 @@ from course_kit.checking.data.observations import CaseRun, Observation, Outcome
 from course_kit.checking.data.plain import pack, unpack
 from course_kit.checking.probing.cases import quietly, run_cases
 from course_kit.checking.probing.ready_made import watched_run
-from course_kit.checking.probing.scope import names_reached, replaced, scope_of, unused_parameters
+from course_kit.checking.probing.scope import has_caret, names_reached, replaced, scope_of, unused_parameters
 from course_kit.checking.probing.starter import is_untouched
 
 
@@ -45,12 +45,13 @@ def stages(probe: Probe, answer: object, namespace: dict[str, Any]) -> Iterator[
 
 def _code_stages(probe: Probe, answer: Callable[..., Any], scope: dict) -> Iterator[Observation]:
     seen = Observation(untouched=is_untouched(answer, probe), unused=unused_parameters(answer))
+    seen.caret = has_caret(answer)
     if seen.untouched and probe.is_stub:
         yield seen
         return
-    twins = _twins(probe, answer, scope)
+    twins = twins_used(probe, answer, scope)
     if twins:
-        with replaced(scope, _together(twins)):
+        with replaced(scope, together(twins)):
             seen = replace(seen, twinned=watched_run(probe, answer, scope), leans_on=list(twins))
         yield seen
     own = watched_run(probe, answer, scope)
@@ -60,13 +61,13 @@ def _code_stages(probe: Probe, answer: Callable[..., Any], scope: dict) -> Itera
         assert seen.twinned is not None
         if _agree(own.outcomes, seen.twinned.outcomes):
             return False
-        with replaced(scope, _together({k: v for k, v in twins.items() if k != name})):
+        with replaced(scope, together({k: v for k, v in twins.items() if k != name})):
             return len(twins) == 1 or not _agree(run_cases(probe, answer), seen.twinned.outcomes)
 
     yield replace(seen, own=own, leans_on=[name for name in twins if matters(name)])
 
 
-def _twins(probe: Probe, answer: object, scope: dict) -> dict[str, dict[str, Any]]:
+def twins_used(probe: Probe, answer: object, scope: dict) -> dict[str, dict[str, Any]]:
     """For each earlier answer that this one uses, its twin under every name that it goes by."""
     reached = names_reached(answer, scope) if probe.twins else set()
     found: dict[str, dict[str, Any]] = {}
@@ -78,7 +79,7 @@ def _twins(probe: Probe, answer: object, scope: dict) -> dict[str, dict[str, Any
     return found
 
 
-def _together(twins: dict[str, dict[str, Any]]) -> dict[str, Any]:
+def together(twins: dict[str, dict[str, Any]]) -> dict[str, Any]:
     return {alias: twin for aliases in twins.values() for alias, twin in aliases.items()}
 
 

@@ -2,6 +2,8 @@
 
 import dis
 import inspect
+import linecache
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,6 +11,13 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from course_kit.checking.probing.cases import is_library
+
+# Looking for these two bytes first spares nearly every answer the slow disassembly.
+_XOR = next(
+    bytes([step.opcode, step.arg or 0])
+    for step in dis.get_instructions("a ^ b")
+    if step.opname == "BINARY_OP"
+)
 
 
 def own_functions(thing: object) -> list[FunctionType]:
@@ -38,6 +47,18 @@ def names_reached(answer: object, scope: dict[str, Any]) -> set[str]:
             names.add(name)
             pending += [function.__code__ for function in own_functions(scope.get(name))]
     return names
+
+
+def has_caret(answer: object) -> bool:
+    """Whether `^` is followed by a number, as in `d^2` or `d^2 + rest`."""
+    functions = [f for f in own_functions(answer) if _XOR in f.__code__.co_code]
+    lines = [
+        linecache.getline(f.__code__.co_filename, step.positions.lineno or 0)
+        for f in functions
+        for step in dis.get_instructions(f)
+        if step.opname == "BINARY_OP" and step.argrepr == "^" and step.positions
+    ]
+    return any(not line or re.search(r"\^\s*[\d(-]", line) for line in lines)
 
 
 def unused_parameters(answer: object) -> list[str]:

@@ -1,5 +1,6 @@
 import numpy as np
 
+from course_tools.authoring.common_steps import add_attention_steps
 from course_tools.authoring.exercise import Function, case
 from course_tools.authoring.inputs import far_apart, normals
 
@@ -146,6 +147,8 @@ KEY.mistake(
     {"return output, weights": "return output"},
 )
 
+KEY.trace('3 queries and 5 keys', 'wider values', 'batched, 3 queries and 5 keys', 'rows of scores far apart')
+add_attention_steps(KEY, "q", "k", scores="scores", weights="weights")
 
 @KEY.also_right
 def _(q, k, v):

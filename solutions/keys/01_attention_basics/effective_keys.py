@@ -1,5 +1,6 @@
 import numpy as np
 
+from course_tools.authoring.common_steps import add_attention_steps
 from course_tools.authoring.exercise import Function, case
 from course_tools.authoring.inputs import far_apart, normals
 
@@ -98,6 +99,9 @@ KEY.mistake(
 )
 KEY.equivalent("Queries and keys are equally wide.", "scores = q @ k.mT / np.sqrt(k.shape[-1])")
 
+KEY.trace('3 queries and 5 keys', 'batched, 3 queries and 5 keys', 'rows of scores far apart')
+add_attention_steps(KEY, "q", "k", scores="scores", weights="weights")
+KEY.step("the sums of squares", "(weights**2).sum(axis=-1)")
 
 @KEY.also_right
 def _(q, k):

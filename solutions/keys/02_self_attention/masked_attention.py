@@ -1,6 +1,7 @@
 import numpy as np
 
 from course_lib.attention import softmax
+from course_tools.authoring.common_steps import add_attention_steps
 from course_tools.authoring.exercise import Function, case
 from course_tools.authoring.inputs import far_apart, normals, quarters, random_mask
 
@@ -202,6 +203,10 @@ KEY.mistake(
     {f"weights = {WEIGHTS}": "scores[~mask] = -1e9\n    weights = softmax(scores)"},
     section="Padding",
 )
+
+KEY.trace('3 queries and 5 keys', 'a mask for each sentence', 'a padding mask', 'rows of scores far apart')
+add_attention_steps(KEY, "q", "k", mask="mask", scores="scores", weights="weights")
+
 KEY.also_right({"-np.inf": "-1e9"})
 
 

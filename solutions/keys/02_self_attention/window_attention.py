@@ -1,6 +1,7 @@
 import numpy as np
 
 from course_lib.attention import attention
+from course_tools.authoring.common_steps import add_attention_steps
 from course_tools.authoring.exercise import Function, case
 from course_tools.authoring.inputs import far_apart, normals
 
@@ -95,6 +96,8 @@ KEY.mistake(
     section="The trap: masking with zero",
 )
 
+KEY.trace('3 tokens, window 3', '5 tokens, window 2', 'a batch, window 3')
+add_attention_steps(KEY, "q", "k", mask="mask", weights="weights")
 
 @KEY.also_right
 def _(q, k, v, window):

@@ -2,6 +2,7 @@ import numpy as np
 
 from course_lib.attention import softmax
 from course_lib.positional import rope
+from course_tools.authoring.common_steps import add_attention_steps
 from course_tools.authoring.exercise import Function, case
 from course_tools.authoring.inputs import normals
 
@@ -85,6 +86,10 @@ KEY.mistake(
     {"output, _ =": "output ="},
 )
 
+KEY.trace('positions with gaps', 'a batch', 'a small base')
+KEY.step("the turned queries", "rope(q, positions, base)", called="q query queries")
+KEY.step("the turned keys", "rope(k, positions, base)", called="k key keys", after=())
+add_attention_steps(KEY, "rope(q, positions, base)", "rope(k, positions, base)", after=["the turned queries", "the turned keys"])
 
 @KEY.also_right
 def _(q, k, v, positions, base=10000.0):

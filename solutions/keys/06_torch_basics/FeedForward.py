@@ -125,6 +125,11 @@ KEY.mistake(
     {"Dropout(dropout)": "Dropout(1 - dropout)"},
     section="Train and eval",
 )
+
+KEY.trace('a sentence', 'a batch')
+KEY.step("the output of `up`", "self.up(x)", called="up h hidden")
+KEY.step("the hidden values after ReLU", "hidden", called="h hidden a act relu")
+
 KEY.also_right(
     {
         "self.dropout(hidden)": "F.dropout(hidden, self.dropout.p, self.training)",

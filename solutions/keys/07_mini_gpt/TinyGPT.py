@@ -114,6 +114,15 @@ KEY.mistake(
     "Your head shares the embedding's table. Here it has a weight of its own.",
     {"bias=False)": "bias=False)\n        self.head.weight = self.embedding.weight"},
 )
+
+KEY.trace('one block', 'two blocks, a batch')
+KEY.step("the tokens' embeddings", "self.embedding(tokens)", called="tok token emb")
+KEY.step("the positions' embeddings", "self.positions.weight[: tokens.shape[1]]", called="pos position positions", after=())
+KEY.step("the sum of the embeddings", "first.x", called="x h")
+KEY.step("the first block's output", "self.blocks[0](first.x)", called="x h")
+KEY.step("the last block's output", "x", called="x h")
+KEY.step("the final norm's output", "self.final_norm(x)", called="x h norm")
+
 KEY.also_right(
     {
         "nn.ModuleList([": "nn.Sequential(*[",

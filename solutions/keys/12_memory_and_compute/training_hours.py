@@ -62,4 +62,10 @@ KEY.mistake(
     "The utilisation has gone altogether, so the GPUs run at their peak.",
     {" * utilisation": ""},
 )
+
+KEY.trace('64 GPUs')
+KEY.step("the work", "work", called="work")
+KEY.step("the speed", "speed", "speed / n_gpus", "speed / utilisation", called="speed", after=())
+KEY.step("the seconds", "work / speed", called="seconds", optional=True)
+
 KEY.also_right({"work / speed / 3600": "work / (speed * 60 * 60)"})

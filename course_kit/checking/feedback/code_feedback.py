@@ -1,0 +1,102 @@
+"""Words the findings about a wrong function or module: one thing to fix first, then the rest."""
+
+from course_kit.checking.data.keys import Key
+from course_kit.checking.data.observations import Site
+from course_kit.checking.data.results import Example, Result
+from course_kit.checking.feedback.symptoms import count_gap, example_of, signature, symptom
+from course_kit.checking.judging.diagnosis import Diagnosis
+from course_kit.checking.judging.findings import Findings
+from course_kit.checking.judging.steps import RESULT, Divergence
+from course_kit.checking.judging.trial import Trial, groups_passed
+from course_kit.checking.wording import listed, shown
+
+
+def explain_code(result: Result, key: Key, trials: list[Trial], found: Findings) -> None:
+    """Fill in all but the end of the message, which is `result.also`."""
+    focus, diagnoses = found.trials[found.focus], found.diagnoses
+    first = found.main[0] if found.main else None
+    public = key.public or key
+    result.example = example_of(key, focus)
+    result.diagnoses = {each.id: each.message for each in diagnoses}
+    result.mistakes = tuple(result.diagnoses)
+    if diagnoses:
+        result.mistake, result.diagnosis = diagnoses[0].id, diagnoses[0].message
+    else:
+        result.signature = signature([t.outcome.failure or t.got for t in trials if not t.right])
+    result.section = (first and first.section) or result.section
+
+    failure, path = focus.outcome.failure, found.divergence
+    lead = [_groups(key, trials, focus)]
+    if first and (gap := count_gap(focus)):
+        lead.append(f'On "{focus.case.name}" yours is {gap}.')
+    if first:
+        lead.append(_told(first))
+    if failure:
+        result.line, result.code = failure.number or None, failure.line
+        lead.append(symptom(focus, found.operands, advise=first is None))
+    elif not first and not found.parts and not (path and path.step != RESULT):
+        lead.append(symptom(focus, {}, advise=path is None))
+    result.also = [_told(each) for each in diagnoses if each is not first and each != first]
+
+    if found.parts:
+        assert public.study
+        result.step = next(iter(found.parts))
+        if found.unexplained:
+            right = [name for name in dict.fromkeys(public.study.parts.values()) if name not in found.parts]
+            sentences = list(found.parts.values())
+            (result.also if first else lead).append(sentences[0])
+            lead += [f"It is right for {listed(right)}."] * bool(right and not first)
+            result.also += sentences[1:]
+    elif path:
+        case = public.probe.cases[path.case].name
+        stopped = next(t.outcome.failure for t in found.trials if t.case.name == case)
+        sentence = _steps(path, is_stopped=stopped is not None)
+        lead.append(sentence if case == focus.case.name else f'On "{case}": {sentence[:1].lower()}{sentence[1:]}')
+        result.step = path.step
+        if path.site:
+            result.line, result.code = path.site.number, path.site.line
+        if path.expected is not None and (path.site or not stopped):
+            yours = "" if path.yours is None else shown(path.yours if path.yours.ndim else path.yours.item())
+            expected = shown(path.expected if path.expected.ndim else path.expected.item())
+            result.step_values = Example(f'{path.step}, on "{case}"', "", yours, expected)
+    if not found.unexplained and len(diagnoses) == 1 and not any(t.outcome.failure for t in found.trials):
+        lead.append("Nothing else is wrong on these cases.")
+    elif first and not found.parts and (left := found.unexplained) and not path:
+        result.also.append(f"That is not all. {symptom(found.trials[left[0]], {}, advise=False)}")
+    result.message = " ".join(filter(None, lead))
+
+
+def _told(diagnosis: Diagnosis) -> str:
+    return f"{diagnosis.message} {diagnosis.detail}".strip()
+
+
+def _groups(key: Key, trials: list[Trial], focus: Trial) -> str:
+    """Which groups earn points. One that loses them by a single case is not called wrong."""
+    right, wrong, touched = groups_passed(key, trials), [], []
+    for group in key.groups:
+        failing = [t.case.name for t in trials if t.group == group and not t.passed]
+        size = sum(trial.group == group for trial in trials)
+        if len(failing) == 1 and size > 2 and group != focus.group:
+            touched.append(f'In {group}, only "{failing[0]}" fails.')
+        elif failing:
+            wrong.append(group)
+    if not right or not wrong:
+        return ""
+    return " ".join([f"Right for {listed(right)}; wrong for {listed(wrong)}.", *touched])
+
+
+def _steps(path: Divergence, is_stopped: bool) -> str:
+    right = f"Right as far as {path.right_step}{_on(path.right_site)}. " if path.right_step else ""
+    if path.site is None and is_stopped:
+        if path.step in (None, RESULT):
+            return right.strip()
+        return f"{right}When it stops, it has not yet computed {path.step}."
+    if path.site is None:
+        return f"{right}The first step whose values are nowhere in your code is {path.step}."
+    if path.skipped:
+        return f"{right}The next step, {path.step}, is missing or has other values."
+    return f"{right}The first thing that differs is {path.step}{_on(path.site)}."
+
+
+def _on(site: Site | None) -> str:
+    return f", on line {site.number}" if site else ""

@@ -1,0 +1,97 @@
+"""Finds the listed mistakes, one or several, that account for an answer's outputs and values."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from course_kit.checking.data.fingerprints import BROKEN, NOBODY, RAISED, RIGHT, alike, fingerprint, load
+from course_kit.checking.data.keys import Key
+from course_kit.checking.data.observations import Trace
+from course_kit.checking.judging.diagnosis import is_telling
+from course_kit.checking.judging.trial import Trial
+
+
+class Candidates:
+    """Each row is a set of mistakes, compared with the answer on the cases that ran."""
+
+    def __init__(self, key: Key, trials: list[Trial]) -> None:
+        assert key.study
+        self.study, self.trials = key.study, trials
+        self.members, table = load(key.study.members, key.study.fingerprints)
+        self.outputs, self.steps = table[:, : len(trials)], table[:, len(trials) :]
+        self.right = np.array([trial.right for trial in trials])
+        self.wrong = np.array([not (t.right or t.outcome.failure) for t in trials])
+        found = [fingerprint(t.got) if w else RAISED for t, w in zip(trials, self.wrong, strict=True)]
+        self.agree = alike(self.outputs, np.array(found))
+        self.telling = np.array([is_telling(trial.got) for trial in trials])
+        # Whether a mistake ends in NaN or an error depends on its spelling, so that rules out nothing.
+        self.open = (self.outputs >= BROKEN) | (self.outputs == RAISED)
+        self.possible = ~((self.outputs != RIGHT) & ~self.open & self.right).any(axis=1)
+        self.size = (self.members != NOBODY).sum(axis=1)
+
+    def by_outputs(self) -> tuple[list[int], set[int]]:
+        """The mistakes that the outputs prove, and the cases that those account for.
+
+        Cases of one group with as many axes form a class. A set of mistakes counts only if it
+        gives the answer's outputs on a whole class, since one case can agree by its sizes alone.
+        """
+        named: dict[int, None] = {}
+        explained: set[int] = set()
+        for cases in self._classes(self.wrong):
+            fits = (self.agree | self.open)[:, cases].all(axis=1) & self.agree[:, cases].any(axis=1)
+            rows = self._best(fits)
+            if not len(rows):
+                continue
+            agreed = self.agree[rows].all(axis=0)
+            is_exact = agreed[cases].all() and not (self.open[rows] & self.right).any()
+            if (agreed & self.telling)[cases].any() or (is_exact and (agreed.sum() > 1 or agreed[self.wrong].all())):
+                excused = agreed | self.open[rows].all(axis=0)
+                proven = [m for m in self._common(rows) if self._is_sure(m, excused)]
+                named |= dict.fromkeys(proven)
+                if len(proven) == self.size[rows[0]]:
+                    explained |= set(np.flatnonzero(agreed).tolist())
+        return sorted(named, key=self._first_case), explained
+
+    def by_steps(self, case: int, trace: Trace, wrong_steps: Iterable[int]) -> list[int]:
+        """The mistakes that give one of the answer's own values for a step that it has wrong."""
+        values = [site.runs.numpy() for site in trace.sites]
+        found = np.array([fingerprint(runs[-1].ravel()) if is_telling(runs) else 0 for runs in values])
+        start = self.study.traced.index(case) * len(self.study.steps)
+        named: dict[int, None] = {}
+        for step in wrong_steps:
+            column = self.steps[:, start + step]
+            distinct = np.unique(column[self.possible])
+            hits = np.argwhere(alike(distinct[:, None], found))
+            if len(hits):  # an earlier value may be only on the way to the last
+                named |= dict.fromkeys(self._common(self._best(column == distinct[hits[hits[:, 1].argmax(), 0]])))
+        return list(named)
+
+    def _classes(self, chosen: np.ndarray) -> list[list[int]]:
+        classes: dict[tuple[str, int], list[int]] = {}
+        for n in np.flatnonzero(chosen).tolist():
+            classes.setdefault((self.trials[n].group, self.trials[n].axes), []).append(n)
+        return list(classes.values())
+
+    def _best(self, chosen: np.ndarray) -> np.ndarray:
+        """Of these rows, the smallest sets among those that agree on the most cases."""
+        rows = np.flatnonzero(chosen & self.possible)
+        spoilt = (self.open[rows] & self.right).any(axis=1)
+        merit = 10 * self.agree[rows].sum(axis=1) - 2 * self.size[rows] - spoilt
+        return rows[merit == merit.max(initial=-10)]
+
+    def _common(self, rows: np.ndarray) -> list[int]:
+        """Where several sets fit equally well, only what they share is known."""
+        sets = [set(members) for members in self.members[rows].tolist()]
+        return sorted(set.intersection(*sets) - {NOBODY}) if sets else []
+
+    def _shows(self, mistake: int) -> np.ndarray:
+        """The cases that ran on which this mistake alone gives a wrong value. Its row is its number."""
+        return (self.outputs[mistake] > RAISED) & self.wrong
+
+    def _is_sure(self, mistake: int, agreed: np.ndarray) -> bool:
+        """Whether the outputs agree on the plainest cases in which the mistake would show."""
+        classes = self._classes(self._shows(mistake))
+        return bool(agreed[classes[0]].all() if classes else agreed[self.wrong].all())
+
+    def _first_case(self, mistake: int) -> int:
+        return int(np.append(self._shows(mistake), True).argmax())

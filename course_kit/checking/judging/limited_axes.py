@@ -1,0 +1,50 @@
+"""Finds an answer that is written for one number of axes, where the statement allows others."""
+
+from course_kit.checking.judging.diagnosis import Diagnosis
+from course_kit.checking.judging.trial import Trial
+from course_kit.checking.wording import listed
+
+
+def limited_axes(trials: list[Trial], explained: set[int]) -> tuple[Diagnosis, set[int]] | None:
+    """The diagnosis, and the cases that fail for their number of axes."""
+    by_axes: dict[int, list[int]] = {}
+    for number, trial in enumerate(trials):
+        if trial.case.read == "output":
+            by_axes.setdefault(trial.axes, []).append(number)
+
+    def raised(cases: list[int]) -> list[bool]:
+        return [trials[n].outcome.failure is not None for n in cases]
+
+    def is_sound(n: int) -> bool:
+        return not trials[n].outcome.failure and (trials[n].right or n in explained)
+
+    runs = [axes for axes, cases in by_axes.items() if not any(raised(cases))]
+    sound = [axes for axes in runs if all(map(is_sound, by_axes[axes]))]
+    # With more slips than this one, only an error shows which numbers of axes are not provided for.
+    fails = [
+        axes
+        for axes, cases in by_axes.items()
+        if not any(map(is_sound, cases)) and (sound or 2 * sum(raised(cases)) >= len(cases))
+    ]
+    works = sorted(sound or set(runs) - set(fails))
+    if not fails or sum(len(by_axes[axes]) for axes in works) < 2:
+        return None
+    if any(min(works) < axes < max(works) for axes in fails):
+        return None
+    is_right = all(trials[n].right for axes in works for n in by_axes[axes])
+    detail = (
+        f"It {'is right' if is_right else 'runs'} when the first argument has "
+        f"{listed([*map(str, works)]).replace(' and ', ' or ')} {'axis' if works == [1] else 'axes'}, "
+        f"and fails with {listed([*map(str, sorted(fails))]).replace(' and ', ' or ')}."
+    )
+    if min(fails) > max(works):
+        id, message = "only_unbatched", "Your code does not allow for more leading batch axes."
+    elif max(fails) < min(works):
+        id, message = "only_batched", "Your code counts on a batch axis that need not be there."
+    else:
+        id, message = "fixed_axes", "Your code counts on one exact number of axes."
+    advice = (
+        "The statement allows any number, so count axes from the end. Usual causes are `.T`, "
+        "`len(x)`, unpacking `.shape`, `axis=0` or `1`, `x[:, ...]` and `np.dot`."
+    )
+    return Diagnosis(id, f"{message} {advice}", detail=detail), {n for a in fails for n in by_axes[a]}
