@@ -5,13 +5,13 @@ KEY = Written(
     minutes=6,
     section="Why divide?",
     points=3,
-    guide="""
-        One point for each of these.
-
-        - Softmax depends on the gaps between scores, not only on their order. Without the division
-          the gaps grow with d_k, and nearly all the weight goes to one key.
-        - A dot product of d_k independent terms has variance d_k, so its spread is the root of d_k.
-        - A saturated softmax barely responds to a change of score, so training learns little.
+    guide=r"""
+        - (1 point) Softmax depends on the gaps between scores, not only on their order. Without the
+          division the gaps grow with $d_k$, and nearly all the weight goes to one key.
+        - (1 point) A dot product of $d_k$ independent terms has variance $d_k$, so its spread is
+          $\sqrt{d_k}$.
+        - (1 point) A saturated softmax barely responds to a change of score, so training learns
+          little.
 
         "It prevents overflow" alone earns nothing: subtracting the maximum does that.
     """,

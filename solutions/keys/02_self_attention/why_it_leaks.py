@@ -6,13 +6,11 @@ KEY = Written(
     section="The trap: masking with zero",
     points=3,
     guide="""
-        One point for each of these.
-
-        - The hidden scores are still in softmax's total, so they change the size of the visible
-          weights. "The rows do not sum to 1" alone earns half: it does not say what leaks.
-        - A test: change a later token and see whether an earlier output moves.
-        - The remedy: set hidden scores to minus infinity, or far below zero, before softmax.
-          Dividing each row by its new total also earns the point.
+        - (0.5 points) The hidden scores are still in softmax's total, or: the rows do not sum to 1.
+        - (0.5 points) What leaks: the hidden scores change the size of the visible weights.
+        - (1 point) A test: change a later token and see whether an earlier output moves.
+        - (1 point) The remedy: set hidden scores to minus infinity, or far below zero, before
+          softmax. Dividing each row by its new total also earns the point.
     """,
     hints=[
         "Write out one visible weight as a fraction. Which scores appear in it?",

@@ -6,12 +6,12 @@ KEY = Written(
     section="One head is not enough",
     points=3,
     guide="""
-        One point for each of these.
-
-        - The counts are equal: the heads are runs of columns in the same four matrices.
-        - Each head has its own softmax, so a token can read different tokens for different
-          purposes without blending them. "Heads learn different things" alone earns half.
-        - A very narrow head cannot tell many keys apart, or: every head adds a map to store.
+        - (1 point) The counts are equal: the heads are runs of columns in the same four matrices.
+        - (0.5 points) Heads can learn different things.
+        - (0.5 points) The reason: each head has its own softmax, so a token can read different
+          tokens for different purposes without blending them.
+        - (1 point) A very narrow head cannot tell many keys apart, or: every head adds a map to
+          store.
     """,
     hints=[
         "The parameters are the same. What is there eight of?",

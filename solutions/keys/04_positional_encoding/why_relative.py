@@ -6,13 +6,13 @@ KEY = Written(
     section="RoPE",
     points=3,
     guide="""
-        One point for each of these.
-
-        - A dot product depends on the angle between the vectors, and the two turns change that by
-          the difference of the positions.
-        - Fast pairs tell near positions apart but repeat; slow ones tell far positions apart.
-        - Nothing would cancel a value's turn, so the output would depend on absolute position. Or:
-          position is for choosing whom to read, and values take no part in the scores.
+        - (1 point) A dot product depends on the angle between the vectors, and the two turns change
+          that by the difference of the positions.
+        - (1 point) Fast pairs tell near positions apart but repeat; slow ones tell far positions
+          apart.
+        - (1 point) Nothing would cancel a value's turn, so the output would depend on absolute
+          position. Or: position is for choosing whom to read, and values take no part in the
+          scores.
     """,
     hints=[
         "What does a dot product depend on, apart from lengths?",

@@ -6,12 +6,12 @@ KEY = Written(
     section="Post-norm against pre-norm",
     points=3,
     guide="""
-        One point for each of these.
-
-        - The size is 1 by construction. Each norm divides the whole stream, so the input (or the
-          training signal on its way back) shrinks at every block, and the tokens grow alike.
-        - In pre-norm the skips pass through no norm, so the input reaches the end unscaled.
-        - The pre-norm stream grows with depth, so it needs a final norm.
+        - (1 point) The size is 1 by construction. Each norm divides the whole stream, so the input
+          (or the training signal on its way back) shrinks at every block, and the tokens grow
+          alike.
+        - (1 point) In pre-norm the skips pass through no norm, so the input reaches the end
+          unscaled.
+        - (1 point) The pre-norm stream grows with depth, so it needs a final norm.
     """,
     hints=[
         "Could the size after a norm be anything but 1? Which other gauges did the lesson use?",

@@ -6,12 +6,12 @@ KEY = Written(
     section="The trap: gradients add up",
     points=3,
     guide="""
-        One point for each of these.
-
-        - `backward` computes the gradients and adds them to `.grad`; `step` moves the parameters
-          by what is there.
-        - `zero_grad` is missing, so each step uses the sum of all past gradients and overshoots.
-        - A lower rate slows the swings and does not stop them, as the sum is still never cleared.
+        - (1 point) `backward` computes the gradients and adds them to `.grad`; `step` moves the
+          parameters by what is there.
+        - (1 point) `zero_grad` is missing, so each step uses the sum of all past gradients and
+          overshoots.
+        - (1 point) A lower rate slows the swings and does not stop them, as the sum is still never
+          cleared.
     """,
     hints=[
         "Which of the lesson's four lines is not there?",

@@ -6,13 +6,16 @@ KEY = Written(
     section="Two baselines",
     points=3,
     guide="""
-        One point for each, half for the cause and half for a sensible step.
-
-        - The model sees its answers: unshifted targets or a leaking mask. Overfitting earns
-          nothing here, as fifty steps are too few.
-        - It uses no more than one token of context: attention is broken or untrained, or the
-          learning rate is badly chosen.
-        - It is memorising the training text: more text, fewer steps, dropout or a smaller model.
+        - (0.5 points) The first model sees its answers: unshifted targets or a leaking mask.
+          Overfitting earns nothing here, as fifty steps are too few.
+        - (0.5 points) A sensible step for the first, such as checking the targets or the mask.
+        - (0.5 points) The second uses no more than one token of context: attention is broken or
+          untrained, or the learning rate is badly chosen.
+        - (0.5 points) A sensible step for the second, such as checking attention or the learning
+          rate.
+        - (0.5 points) The third is memorising the training text.
+        - (0.5 points) A sensible step for the third: more text, fewer steps, dropout or a smaller
+          model.
     """,
     hints=[
         "Set each number beside the two baselines.",

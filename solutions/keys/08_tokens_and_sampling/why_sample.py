@@ -6,12 +6,11 @@ KEY = Written(
     section="Greedy decoding",
     points=3,
     guide="""
-        One point for each of these.
-
-        - Greedy text repeats itself or is dull; real text is not the likeliest text.
-        - In plain sampling the many unlikely tokens add up, and a bad draw stays in the context.
-        - A fixed k is too large where the model is sure and too small where it is not; top-p
-          adapts.
+        - (1 point) Greedy text repeats itself or is dull; real text is not the likeliest text.
+        - (1 point) In plain sampling the many unlikely tokens add up, and a bad draw stays in the
+          context.
+        - (1 point) A fixed k is too large where the model is sure and too small where it is not;
+          top-p adapts.
     """,
     hints=[
         "Look again at the texts that the lesson's model wrote.",

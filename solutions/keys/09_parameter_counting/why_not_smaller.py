@@ -6,12 +6,12 @@ KEY = Written(
     section="What each size costs",
     points=3,
     guide="""
-        One point for each of these.
-
-        - Fewer heads and a shorter context save nothing here (half a point each).
-        - The blocks are about 19M of 121M, so half the layers saves under a tenth; the embedding
-          and the head are about 102M.
-        - A remedy that acts on those two: tying, a smaller vocabulary or a narrower model.
+        - (0.5 points) Fewer heads save nothing here.
+        - (0.5 points) A shorter context saves nothing here.
+        - (1 point) The blocks are about 19M of 121M, so half the layers saves under a tenth; the
+          embedding and the head are about 102M.
+        - (1 point) A remedy that acts on those two: tying, a smaller vocabulary or a narrower
+          model.
     """,
     hints=[
         "Count the model first, in millions.",

@@ -6,12 +6,10 @@ KEY = Written(
     section="The trap: a test that cannot fail",
     points=3,
     guide="""
-        One point for each of these.
-
-        - The head starts at zero, so every logit is zero whatever the blocks do.
-        - A bug in something without parameters: the activation, RoPE's direction or pairing, QK
-          norm, the softcap, the mask, tiled KV heads.
-        - Compare with weights that are not zero, whether random or trained.
+        - (1 point) The head starts at zero, so every logit is zero whatever the blocks do.
+        - (1 point) A bug in something without parameters: the activation, RoPE's direction or
+          pairing, QK norm, the softcap, the mask, tiled KV heads.
+        - (1 point) Compare with weights that are not zero, whether random or trained.
     """,
     hints=[
         "What are the logits of a fresh nanochat?",

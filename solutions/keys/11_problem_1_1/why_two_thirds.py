@@ -6,12 +6,11 @@ KEY = Written(
     section="(e) Before and after",
     points=3,
     guide="""
-        One point for each of these.
-
-        - Twice the heads are half as wide (64 to 32), so attention's count is unchanged.
-        - The FFN's output bias has d_model entries and stays, so the FFN is 512 short of double.
-        - The FFN was about two thirds of the layer (8 squares of 12), so doubling it adds about
-          two thirds.
+        - (1 point) Twice the heads are half as wide (64 to 32), so attention's count is unchanged.
+        - (1 point) The FFN's output bias has `d_model` entries and stays, so the FFN is 512 short
+          of double.
+        - (1 point) The FFN was about two thirds of the layer (8 squares of 12), so doubling it adds
+          about two thirds.
     """,
     hints=[
         "Take the three questions in turn, a sentence or two each.",

@@ -6,11 +6,12 @@ KEY = Written(
     section="The KV cache",
     points=3,
     guide="""
-        One point for each of these.
-
-        - With a causal mask nothing reads a later token, so old keys and values never change.
-        - A query serves only its own token's output, while new tokens need all old keys and values.
-        - In an encoder old tokens read the new one, so their later keys and values change.
+        - (1 point) With a causal mask nothing reads a later token, so old keys and values never
+          change.
+        - (1 point) A query serves only its own token's output, while new tokens need all old keys
+          and values.
+        - (1 point) In an encoder old tokens read the new one, so their later keys and values
+          change.
     """,
     hints=[
         "Look at the picture of the causal map. Which rows does a new token add, and which does "

@@ -6,12 +6,10 @@ KEY = Written(
     section="Switching heads off",
     points=3,
     guide="""
-        One point for each of these.
-
-        - A map shows where a head reads, not whether the model uses the result.
-        - Other heads may do the same job, and cover for the missing one.
-        - Switch off all the high-scoring heads together (half), and compare with as many other
-          heads (half).
+        - (1 point) A map shows where a head reads, not whether the model uses the result.
+        - (1 point) Other heads may do the same job, and cover for the missing one.
+        - (0.5 points) The experiment: switch off all the high-scoring heads together.
+        - (0.5 points) The control: compare with switching off as many other heads.
     """,
     hints=[
         "Look again at the lesson's last bar chart.",

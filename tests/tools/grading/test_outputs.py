@@ -80,9 +80,9 @@ def test_the_report_counts_mistakes_and_groups_equal_outputs(graded):
 
 def test_written_answers_stand_beside_the_marking_guide(graded):
     page = (graded[0] / "out" / "written.html").read_text("utf-8")
-    assert "One point for each of these." in page and "The ranking stays" in page
+    assert "Softmax depends on the gaps" in page and "The ranking stays" in page
     for path in (graded[0] / "out" / "feedback").iterdir():
-        assert "One point for each of these." not in path.read_text("utf-8")
+        assert "Softmax depends on the gaps" not in path.read_text("utf-8")
 
 
 def test_an_interrupted_run_goes_on_and_ends_the_same_with_any_jobs(graded, tmp_path, monkeypatch):
