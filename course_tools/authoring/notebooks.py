@@ -52,16 +52,14 @@ def lesson_draft(root: Path, name: str) -> Draft:
 
 
 def sheet_drafts(root: Path, name: str) -> list[Draft]:
-    """The worksheet and the solution from `solutions/src/<name>.py`; none if it is not graded."""
+    """The worksheet and the solution from `solutions/src/<name>.py`. A warm-up has no worksheet."""
     files, source = Files(name, root), load_source(name)
+    solution = Draft(files.solution, _assemble(source.solution_cells()))
     if not source.graded:
-        return []
+        return [solution]
     worksheet = _assemble(source.worksheet_cells())
     worksheet.metadata["course"] = {"format": 1, "worksheet": name}
-    return [
-        Draft(files.worksheet, worksheet),
-        Draft(files.solution, _assemble(source.solution_cells())),
-    ]
+    return [Draft(files.worksheet, worksheet), solution]
 
 
 def _assemble(cells: Iterable[NotebookNode]) -> NotebookNode:

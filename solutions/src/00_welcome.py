@@ -1,10 +1,12 @@
 # %% [markdown]
 # # Warm-up 00. Welcome
 #
-# These exercises are set in the welcome lesson itself. Only their checks are built from this file.
+# These exercises are set in the welcome lesson itself. This notebook has their solutions.
 
 # %% tags=["given"]
 import numpy as np
+
+from course_kit import check
 
 # %% [markdown]
 # ## Shares of a row
