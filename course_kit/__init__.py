@@ -4,5 +4,9 @@ import lazy_loader
 
 # Not `attach_stub`: the parser that it imports would slow the start of `course count`.
 __getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__, submod_attrs={"checking.notebook": ["check", "hint"]}
+    __name__,
+    submod_attrs={
+        "checking.notebook": ["check", "hint"],
+        "self_study.calls": ["restore_starter", "show_guide", "show_solution"],
+    },
 )

@@ -9,10 +9,12 @@ from msgspec.structs import asdict
 from course_kit.checking.assess import examine
 from course_kit.checking.data.keys import Key
 from course_kit.checking.data.results import Result
-from course_kit.checking.feedback.cards import as_html, as_text, hints_as_html
+from course_kit.checking.feedback.cards import as_html, as_text
+from course_kit.checking.feedback.hints import hint_as_text, hints_as_html, how_to_call
 from course_kit.checking.store import key_files, read
 
-_NOT_GIVEN: Any = object()
+NOT_GIVEN: Any = object()
+last_hint_asked: set[str] = set()  # the exercises whose solutions may be shown
 
 
 class ShownResult(Result, dict=True):
@@ -20,7 +22,7 @@ class ShownResult(Result, dict=True):
 
     def _ipython_display_(self) -> None:
         if self.__dict__.pop("shown_in", None) != _cell_number():
-            _show(as_text(self), as_html(self))
+            present(as_text(self), as_html(self))
 
     def __repr__(self) -> str:
         return f"<{self.name}: {self.status}, {self.score:g} of {self.max_score:g}>"
@@ -32,42 +34,44 @@ class ShownResult(Result, dict=True):
         return self.passed
 
 
-def check(name: str, answer: object = _NOT_GIVEN, *, show: bool = True) -> Result:
+def check(name: str, answer: object = NOT_GIVEN, *, show: bool = True) -> Result:
     """Try `answer` on the exercise's cases, and say which mistake it makes, if any.
 
     With no `answer`, the variable of that name is checked. A wrong answer never raises.
     """
     namespace = sys._getframe(1).f_globals
-    key = _find(name)
+    key = find_key(name)
     if isinstance(key, str):
         result = Result(getattr(name, "__name__", str(name)), "unknown", 0, 0, key)
     else:
-        answer = namespace.get(name) if answer is _NOT_GIVEN else answer
+        answer = namespace.get(name) if answer is NOT_GIVEN else answer
         result = examine(key, answer, namespace)
+    if result.status == "written":
+        result.message += f" To mark it yourself, run `{how_to_call('show_guide', name)}`."
     shown = ShownResult(**asdict(result))
     if show:
-        _show(as_text(shown), as_html(shown))
+        present(as_text(shown), as_html(shown))
         shown.__dict__["shown_in"] = _cell_number()
     return shown
 
 
 def hint(name: str, number: int = 1) -> None:
-    """Show an exercise's three hints, each folded. Outside a notebook, print hint `number`."""
-    key = _find(name)
+    """Show the three hints folded, or with hint 2 or 3 open. Outside a notebook, print that one."""
+    key = find_key(name)
     if isinstance(key, str):
         print(key)
     elif number not in (1, 2, 3):
         print("There are three hints: ask for 1, 2 or 3.")
     else:
-        more = f'\nFor the next one: hint("{name}", {number + 1})' if number < 3 else ""
-        text = f"Hint {number} of 3 for {name}: {key.hints[number - 1]}{more}"
-        _show(text, hints_as_html(name, key.hints))
+        if number == 3:
+            last_hint_asked.add(name)
+        present(hint_as_text(key, number), hints_as_html(key, number))
 
 
-def _find(name: object) -> Key | str:
+def find_key(name: object, example: str = 'check("softmax", softmax)') -> Key | str:
     """The exercise's key, or a sentence on why there is none."""
     if not isinstance(name, str):
-        return 'The exercise\'s name comes first, in quotes: `check("softmax", softmax)`.'
+        return f"The exercise's name comes first, in quotes: `{example}`."
     files = key_files()
     if name in files:
         return read(files[name], Key)
@@ -77,18 +81,18 @@ def _find(name: object) -> Key | str:
     return f"There is no exercise called `{name}`. {advice}"
 
 
-def _kernel_shell() -> Any:
+def kernel_shell() -> Any:
     ipython = sys.modules.get("IPython")
     shell = ipython and ipython.get_ipython()
     return shell if hasattr(shell, "kernel") else None
 
 
 def _cell_number() -> int:
-    return getattr(_kernel_shell(), "execution_count", 0)
+    return getattr(kernel_shell(), "execution_count", 0)
 
 
-def _show(text: str, html: str) -> None:
-    if _kernel_shell() is None:
+def present(text: str, html: str) -> None:
+    if kernel_shell() is None:
         encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
         print(text.encode(encoding, "backslashreplace").decode(encoding))
     else:

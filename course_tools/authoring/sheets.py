@@ -9,6 +9,7 @@ from types import CodeType
 from typing import Any
 
 from course_kit.checking.data.keys import FORMAT, Sheet
+from course_kit.self_study.answers import GUIDE
 from course_lib.errors import CourseError
 from course_tools.authoring.exercise import Exercise, Value, Written
 from course_tools.authoring.key_files import read_keys
@@ -90,7 +91,7 @@ class SheetSource:
                 if answers == "starter":
                     cells.append(new_code_cell(f'hint("{exercise.name}")'))
                 elif isinstance(exercise, Written):
-                    cells.append(new_markdown_cell(f"**Marking guide.** {guide_of(exercise)}"))
+                    cells.append(new_markdown_cell(f"{GUIDE}\n\n{guide_of(exercise)}"))
         return [*cells, new_markdown_cell(CLOSING)] if answers == "starter" else cells
 
     def _headed(self, cell: SourceCell) -> str:

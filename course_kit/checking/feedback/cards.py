@@ -1,4 +1,4 @@
-"""Results and hints as plain text and as HTML.
+"""Results as plain text and as HTML.
 
 The cards set no text colour and tint their background with transparency, so they read in any theme.
 """
@@ -20,7 +20,6 @@ LOOKS = {
     "written": ("✎", BLUE),
     "unknown": ("?", GREY),
 }
-STEPS = ("a nudge", "the idea", "the steps")
 
 
 def headline(result: Result) -> str:
@@ -56,15 +55,7 @@ def as_html(result: Result, link: bool = True) -> str:
     if len(result.cases) > 1:
         body += _cases(result)
     data = f'data-status="{result.status}" data-mistake="{escape(result.mistake or "")}"'
-    return _card(f'class="course-result" {data}', colour, body)
-
-
-def hints_as_html(name: str, hints: list[str]) -> str:
-    folds = "".join(
-        _fold(f"Hint {number} for {escape(name)}: {step}", prose(text))
-        for number, (step, text) in enumerate(zip(STEPS, hints, strict=True), 1)
-    )
-    return _card('class="course-hints"', GREY, folds)
+    return card(f'class="course-result" {data}', colour, body)
 
 
 def prose(text: str) -> str:
@@ -76,7 +67,7 @@ def _should_reread(result: Result) -> bool:
     return result.status == "failed" and bool(result.section)
 
 
-def _card(attributes: str, colour: str, body: str) -> str:
+def card(attributes: str, colour: str, body: str) -> str:
     style = (
         f"border-left:4px solid rgb({colour});background-color:rgba({colour},0.1);"
         "padding:8px 12px;margin:2px 0;line-height:1.5;max-width:760px;overflow-wrap:anywhere"
@@ -84,7 +75,7 @@ def _card(attributes: str, colour: str, body: str) -> str:
     return f'<div {attributes} style="{style}">{body}</div>'
 
 
-def _fold(summary: str, body: str, is_open: bool = False) -> str:
+def fold(summary: str, body: str, is_open: bool = False) -> str:
     return (
         f'<details{" open" if is_open else ""} style="margin:3px 0">'
         f'<summary style="cursor:pointer">{summary}</summary>'
@@ -110,7 +101,7 @@ def _example(example: Example, is_open: bool) -> str:
         f'<b>{title}</b><pre style="{style}">{escape(text)}</pre></div>'
         for title, text in _columns(example)
     )
-    return _fold(f"The smallest failing case: {escape(example.case)}", columns, is_open)
+    return fold(f"The smallest failing case: {escape(example.case)}", columns, is_open)
 
 
 def _cases(result: Result) -> str:
@@ -125,4 +116,4 @@ def _cases(result: Result) -> str:
             if case.name != group
         ]
     passed = sum(case.passed for case in result.cases)
-    return _fold(f"{passed} of {len(result.cases)} cases pass", "".join(rows))
+    return fold(f"{passed} of {len(result.cases)} cases pass", "".join(rows))

@@ -42,7 +42,8 @@ def test_a_call_in_place_of_the_function_is_explained():
 def test_hints_come_one_at_a_time(capsys):
     for number in (1, 2, 3, 4):
         hint("softmax", number)
-    lines = [line for line in capsys.readouterr().out.splitlines() if "next one" not in line]
+    printed = capsys.readouterr().out.splitlines()
+    lines = [line for line in printed if not line.startswith(("For the next one", "To "))]
     assert [line[:11] for line in lines] == [*(f"Hint {n} of 3" for n in "123"), "There are t"]
 
 

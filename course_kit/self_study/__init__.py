@@ -1,0 +1,1 @@
+"""Help for a student with no instructor: marking guides, starters and solutions."""
