@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from course_kit.checking.probing.starter import is_starter
+from course_tools.sandbox.help_calls import without_help
 from course_tools.sandbox.messages import Plan
 from course_tools.sandbox.statements import Statement, read_cell, transformer
 
@@ -108,6 +109,7 @@ class Outline:
         return all(map(self.has_starter, sheet.probes)) and all(
             part.starts
             or part.statement.source in handed_out
+            or not without_help(part.statement.source)
             or any(sheet.is_starter(part.statement, name) for name in sheet.probes)
             for part in self.placed
         )

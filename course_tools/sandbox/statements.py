@@ -15,6 +15,8 @@ from types import CodeType
 
 from msgspec import Struct
 
+from course_tools.sandbox.help_calls import HELP
+
 # Cell magics whose body is the notebook's own Python.
 WRAPPERS = ("time", "timeit", "capture", "prun")
 WRAPPER_LINE = re.compile(rf"^[ \t]*%%(?:{'|'.join(WRAPPERS)})\b.*$", re.MULTILINE)
@@ -209,9 +211,9 @@ def _compile(node: ast.stmt, source: str, filename: str) -> Statement:
                 alters.add(name)
             case ast.Call(
                 ast.Name("check") | ast.Attribute(attr="check"), [ast.Constant(name), *_]
-            ) | ast.Call(ast.Name(), [ast.Constant(name), ast.Name()]) if (
-                isinstance(name, str) and getattr(part.func, "id", "") != "print"
-            ):
+            ) | ast.Call(ast.Name(), [ast.Constant(name), ast.Name()]) if isinstance(
+                name, str
+            ) and getattr(part.func, "id", "") not in ("print", *HELP):
                 checks.append(name)
     return Statement(
         source,

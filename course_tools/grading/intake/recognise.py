@@ -9,6 +9,7 @@ from course_kit.checking.data.keys import Key, Sheet
 from course_kit.content import content_root
 from course_tools.catalogue import Files
 from course_tools.grading.intake.notebook_files import Ungradable, read_cells
+from course_tools.sandbox.help_calls import HELP, without_help
 
 _CHECKED = re.compile(r"""^[^#\n]*?\bcheck\([ \n]*["'](\w+)["']""", re.MULTILINE)
 _DEFINED = re.compile(r"^(?:[ \t]*(?:def|class) +(\w+)|(\w+) *(?::[^=\n]+)?=(?!=))", re.MULTILINE)
@@ -87,8 +88,8 @@ def _lines(code: str) -> set[str]:
 
 def _content(cells: list[str]) -> set[str]:
     """The lines, but of an import from the course only its names, which may have moved since."""
-    code = "\n".join(cells)
-    imported = re.findall(r"\w+", " ".join(_FROM_COURSE.findall(code)))
+    code = without_help("\n".join(cells))
+    imported = set(re.findall(r"\w+", " ".join(_FROM_COURSE.findall(code)))) - {"check", *HELP}
     return _lines(_FROM_COURSE.sub("", code)) | {f"import {name}" for name in imported}
 
 

@@ -15,6 +15,7 @@ from functools import cache
 from course_kit.checking.data.keys import Sheet
 from course_tools.catalogue import Files
 from course_tools.grading.intake.notebook_files import Cell, read_notebook
+from course_tools.sandbox.help_calls import without_help
 
 ELSEWHERE = ""  # in place of an exercise's name: anywhere else in the notebook
 _HEADING = re.compile(r"^(?:# )?\*`(\w+)` · ", re.MULTILINE)
@@ -34,8 +35,14 @@ class Writings:
         self.stranded: set[str] = set()  # names that are defined in a cell that does not run
         self.annotated: set[str] = set()  # exercises with a text cell of the student's own
         self.place = ELSEWHERE
+        restoring = False  # a restored starter may stand anywhere, so it marks no place
         for cell in cells:
-            self._read_code(cell.source) if cell.is_code else self._read_prose(cell.source)
+            is_restored = restoring and cell.is_code and self.given.has_all_lines(cell.source)
+            restoring = is_restored or "restore_starter(" in cell.source
+            if not cell.is_code:
+                self._read_prose(cell.source)
+            elif not is_restored:
+                self._read_code(without_help(cell.source))
             if cell.pictures:
                 self.pictures[self._home()] += cell.pictures
 
@@ -125,6 +132,9 @@ class _HandedOut:
                 match ast.parse(cell.source if cell.is_code else "").body:
                     case [ast.Assign([ast.Name(name)], ast.Constant(str(prompt)))]:
                         self.prompts[name] = prompt.strip()
+
+    def has_all_lines(self, text: str) -> bool:
+        return {_bare(line) for line in text.split("\n")} - {""} <= self.lines
 
     def without_its_prose(self, text: str) -> str:
         lines = [line for line in text.split("\n") if _bare(line) not in self.lines]

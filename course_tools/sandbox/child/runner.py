@@ -297,7 +297,11 @@ class Runner:
                 f"`{name}` is given a value more than once; "
                 f"the one in code cell {chosen.cell} was graded."
             )
-        elif name in self.checked and self.outline.last_checks[name].cell < chosen.cell:
+        elif (
+            name in self.checked
+            and self.outline.last_checks[name].cell < chosen.cell
+            and not chosen.starts
+        ):
             notes.append(f"`{name}` was graded as defined in code cell {chosen.cell}.")
         if self.failures:
             behind = self.outline.behind([name]) - self.namespace.keys() | {name}

@@ -14,7 +14,13 @@ from typing import Any
 import course_kit
 
 # Drawing needs a screen, and loading a checkpoint needs files that a worker cannot read.
-ALWAYS_EMPTIED = ("course_kit.drawing", "course_kit.pictures", "course_tools.runs")
+# So does showing a guide or a solution.
+ALWAYS_EMPTIED = (
+    "course_kit.drawing",
+    "course_kit.pictures",
+    "course_kit.self_study",
+    "course_tools.runs",
+)
 # These are slow to import and seldom matter to an answer, so only a second run has the real ones.
 EMPTIED = (
     "IPython",
