@@ -1,4 +1,4 @@
-"""`course release`: a student copy without solutions, and a Gradescope autograder."""
+"""`course release`: a student copy, and a Gradescope autograder."""
 
 from pathlib import Path
 from typing import Annotated
@@ -30,16 +30,26 @@ def release(
     container_mb: Annotated[
         int, typer.Option(min=CONTAINER_MB, help="The memory that you gave Gradescope's container.")
     ] = CONTAINER_MB,
+    with_guides: Annotated[
+        bool, typer.Option("--with-guides", help="Give students these worksheets' marking guides.")
+    ] = False,
+    with_solutions: Annotated[
+        bool, typer.Option("--with-solutions", help="Give students these worksheets' solutions.")
+    ] = False,
 ) -> None:
-    """Write a student copy of the course, without solutions, and a Gradescope autograder."""
+    """Write a student copy of the course, without solutions by default, and an autograder."""
     if more and (autograde or not worksheet):  # typer cannot say which option they followed
         raise CourseError(f"It is not clear what {more[0]!r} belongs to; write --worksheet 01,02.")
     out = out.expanduser()
     handed_out = graded_sheets([*(worksheet or []), *(more or [])])
     autograded = graded_sheets(autograde) if autograde else handed_out
-    write_release(out, handed_out, autograded, container_mb)
+    write_release(
+        out, handed_out, autograded, container_mb, guides=with_guides, solutions=with_solutions
+    )
     print(f"For students: {out / STUDENT_COPY}")
     print("  has every lesson, and", ", ".join(sheet.name for sheet in handed_out))
+    guides, solutions = ("with" if flag else "without" for flag in (with_guides, with_solutions))
+    print(f"  {guides} their marking guides, and {solutions} their solutions")
     print(f"For Gradescope only, as it holds the solutions: {out / AUTOGRADER}")
     print("  grades", ", ".join(sheet.name for sheet in autograded))
 

@@ -1,6 +1,7 @@
-"""A release: the course for students, without solutions, and an autograder that holds them."""
+"""A release: the course for students, by default without solutions, and an autograder."""
 
 import tomllib
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 import msgspec
@@ -11,6 +12,7 @@ from course_kit.checking.store import load_sheets
 from course_kit.content import content_root
 from course_kit.files import write_atomically
 from course_kit.manifest import MANIFEST
+from course_kit.self_study.answers import solution_file
 from course_lib.errors import CourseError
 from course_tools.distribution.autograder import CONTAINER_MB, autograder_zip
 from course_tools.distribution.workspace import files_under, read_record, student_files
@@ -29,7 +31,7 @@ from course_lib.errors import CourseError
 
 
 def main(arguments: list[str]) -> None:
-    raise CourseError("This is a student copy, without the solutions that `{command}` needs.")
+    raise CourseError("This is a student copy, without the keys that `{command}` needs.")
 '''
 
 _README = """\
@@ -61,18 +63,27 @@ class Record(msgspec.Struct):
 
 
 def write_release(
-    out: Path, handed_out: list[Sheet], autograded: list[Sheet], container_mb: int = CONTAINER_MB
+    out: Path,
+    handed_out: list[Sheet],
+    autograded: list[Sheet],
+    container_mb: int = CONTAINER_MB,
+    *,
+    guides: bool = False,
+    solutions: bool = False,
 ) -> None:
     """Write the student copy and the autograder into `out`, replacing an earlier release there."""
     content = content_root()
     earlier = _earlier_files(out, content)
-    files = {f"{STUDENT_COPY}/{name}": data for name, data in student_copy(handed_out).items()}
-    solutions = _read(content, files_under(content, "solutions"))
-    files[AUTOGRADER] = autograder_zip(_course(autograded) | solutions, autograded, container_mb)
+    copy = student_copy(handed_out) | _answers(handed_out, guides, solutions)
+    files = {f"{STUDENT_COPY}/{name}": data for name, data in copy.items()}
+    private = _read(content, files_under(content, "solutions"))
+    files[AUTOGRADER] = autograder_zip(_course(autograded) | private, autograded, container_mb)
 
     _write_record(out, {*earlier, *files})  # first, so that an interrupted release can be redone
     for name in set(earlier) - files.keys():
         (out / name).unlink(missing_ok=True)
+        with suppress(OSError):  # unless it still holds something
+            (out / name).parent.rmdir()
     for name, data in files.items():
         write_atomically(out / name, data)
     _write_record(out, set(files))
@@ -87,6 +98,16 @@ def student_copy(sheets: list[Sheet]) -> dict[str, bytes]:
         for command in INSTRUCTORS_COMMANDS
     }
     return _course(sheets) | refusals
+
+
+def _answers(sheets: list[Sheet], guides: bool, solutions: bool) -> dict[str, bytes]:
+    """The solution notebooks of these sheets and the warm-ups, cut down to what was asked for."""
+    warm_ups = [sheet for sheet in load_sheets() if not sheet.graded]
+    return {
+        f"solutions/{sheet.name}.ipynb": data
+        for sheet in [*sheets, *warm_ups]
+        if (guides or solutions) and (data := solution_file(sheet, guides, solutions))
+    }
 
 
 def _course(sheets: list[Sheet]) -> dict[str, bytes]:

@@ -9,7 +9,8 @@ from hatchling.builders.wheel import WheelBuilder
 
 from course_tools.bootstrap import ROOT
 from course_tools.distribution.workspace import files_under, student_files
-from tests.tools.copies import run_course
+from tests.tools.copies import run_course, run_python
+from tests.tools.distribution.test_released_answers import ASK
 
 
 @pytest.fixture(scope="module")
@@ -58,3 +59,8 @@ def test_an_editable_install_holds_no_copy_to_go_stale(tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         (only,) = (name for name in archive.namelist() if ".dist-info/" not in name)
         assert archive.read(only).decode().strip() == str(ROOT)
+
+
+def test_the_wheel_shows_guides_and_solutions(site, tmp_path):
+    printed = run_python(site, "-c", ASK, cwd=tmp_path).stdout
+    assert "[ ] (1 point)" in printed and "np.exp" in printed
