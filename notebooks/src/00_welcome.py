@@ -292,6 +292,17 @@ check("row_shares", row_shares)
 hint("row_shares")
 
 # %% [markdown]
+# The last folded line has more help, for when there is nobody to ask. Import these three from
+# `course_kit`, and give each an exercise's name in quotes:
+#
+# - `restore_starter` puts the exercise's starting code in a new cell, and leaves yours as it is.
+# - `show_solution` shows a solution and how yours differs from it. It opens once you have asked for
+#   the third hint by its number, as in `hint("row_shares", 3)`.
+# - `show_guide` is for the written answer on each worksheet, which `check` cannot mark. After a
+#   real attempt, it shows the marking guide beside your text as a checklist.
+#
+# If you are in a class, your instructor may have left the solutions and guides out of your copy.
+#
 # ## Your turn
 #
 # Two for you, which count towards no grade. First, four shapes. `x` has shape `(6, 4, 3)`, `column`
