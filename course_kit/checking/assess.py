@@ -28,4 +28,6 @@ def examine(key: Key, answer: Any, namespace: dict[str, Any]) -> Result:
     public = key.public or key
     if request is None or public.study is None:
         return result
-    return assess(key, seen, look_closer(public.probe, public.study.growth, request, answer, namespace))
+    return assess(
+        key, seen, look_closer(public.probe, public.study.growth, request, answer, namespace)
+    )

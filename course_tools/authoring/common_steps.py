@@ -30,11 +30,30 @@ def add_attention_steps(
     scores = scores or f"{dots} / {q}.shape[-1] ** 0.5"
     key.step("the dot products", dots, after=after, optional=True)
     last = "the scores"
-    key.step(last, scores, called="scores score s logits scaled", after=["the dot products"], optional=optional)
+    key.step(
+        last,
+        scores,
+        called="scores score s logits scaled",
+        after=["the dot products"],
+        optional=optional,
+    )
     if mask:
         scores = f"None if ({mask}) is None else np.where({mask}, array({scores}), -np.inf)"
-        key.step("the masked scores", scores, called="masked scores s", after=[last], shift=True, optional=optional)
+        key.step(
+            "the masked scores",
+            scores,
+            called="masked scores s",
+            after=[last],
+            shift=True,
+            optional=optional,
+        )
         last = "the masked scores"
         scores = f"array({key.steps[-2].forms[0]}) if ({mask}) is None else ({scores})"
     called = "weights weight w probs p alpha a attn att"
-    key.step(WEIGHTS, weights or f"softmax(array({scores}))", called=called, after=[last], optional=optional)
+    key.step(
+        WEIGHTS,
+        weights or f"softmax(array({scores}))",
+        called=called,
+        after=[last],
+        optional=optional,
+    )

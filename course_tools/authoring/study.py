@@ -11,7 +11,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from course_kit.checking.data.compare import same
-from course_kit.checking.data.fingerprints import MOST_MEMBERS, NOBODY, RAISED, RIGHT, fingerprint, store
+from course_kit.checking.data.fingerprints import (
+    MOST_MEMBERS,
+    NOBODY,
+    RAISED,
+    RIGHT,
+    fingerprint,
+    store,
+)
 from course_kit.checking.data.keys import Case, Growth, Key, Step, Study
 from course_kit.checking.data.plain import Array
 from course_kit.checking.judging.trial import trials_of
@@ -33,7 +40,10 @@ def digest(source: SheetSource, exercise: Function) -> str:
         METHOD,
         source.sheet().given,
         exercise.solution,
-        [mistake.made_by if isinstance(mistake.made_by, dict) else mistake.id for mistake in exercise.mistakes],
+        [
+            mistake.made_by if isinstance(mistake.made_by, dict) else mistake.id
+            for mistake in exercise.mistakes
+        ],
         exercise.traced,
         exercise.steps,
         exercise.units,
@@ -44,7 +54,11 @@ def digest(source: SheetSource, exercise: Function) -> str:
 
 def combined(exercise: Function, size: int) -> dict[str, tuple[int, ...]]:
     """Each cell that so many mistakes' edits make together, with the numbers of those mistakes."""
-    edits = {n: m.made_by for n, m in enumerate(exercise.mistakes[:NOBODY]) if isinstance(m.made_by, dict)}
+    edits = {
+        n: m.made_by
+        for n, m in enumerate(exercise.mistakes[:NOBODY])
+        if isinstance(m.made_by, dict)
+    }
     cells: dict[str, tuple[int, ...]] = {}
     for members in permutations(edits, size):
         cell = exercise.solution
@@ -76,7 +90,10 @@ def make_study(source: SheetSource, exercise: Function, key: Key) -> Study:
 
     rows = [(cell, (n,)) for n, cell in enumerate(exercise.wrong_sources().values())][:NOBODY]
     triples = combined(exercise, 3)
-    rows += [*combined(exercise, 2).items(), *(triples.items() if len(triples) <= MOST_TRIPLES else ())]
+    rows += [
+        *combined(exercise, 2).items(),
+        *(triples.items() if len(triples) <= MOST_TRIPLES else ()),
+    ]
     members, table = [], []
     for cell, who in rows:
         try:
@@ -84,9 +101,14 @@ def make_study(source: SheetSource, exercise: Function, key: Key) -> Study:
         except SyntaxError:
             continue
         trials = trials_of(key, run_cases(key.probe, answer))
-        row = [RAISED if t.outcome.failure else RIGHT if t.right else fingerprint(t.got) for t in trials]
+        row = [
+            RAISED if t.outcome.failure else RIGHT if t.right else fingerprint(t.got)
+            for t in trials
+        ]
         for number, case, wanted in zip(study.traced, cases, right, strict=True):
-            found = [] if row[number] == RIGHT else _step_values(exercise, key, case, answer, namespace)
+            found = (
+                [] if row[number] == RIGHT else _step_values(exercise, key, case, answer, namespace)
+            )
             row += _step_prints(list(found), wanted)
         members.append([*who, *[NOBODY] * (MOST_MEMBERS - len(who))])
         table.append(row)
@@ -113,11 +135,23 @@ def _steps(exercise: Function, right: list[list[list[np.ndarray]]]) -> list[Step
     for number, spec in enumerate(exercise.steps):
         known = {step.name: n for n, step in enumerate(steps)}
         for name in set(spec.after or ()) - known.keys():
-            raise CourseError(f"In {exercise.name}, no step before {spec.name!r} is called {name!r}.")
+            raise CourseError(
+                f"In {exercise.name}, no step before {spec.name!r} is called {name!r}."
+            )
         direct = known.values() if spec.after is None else [known[name] for name in spec.after]
         after = sorted({m for n in direct for m in (n, *steps[n].after)})
         values = [[_packed(form) for form in case[number]] for case in right]
-        steps.append(Step(spec.name, values, after, spec.called.split(), spec.optional, spec.shift, spec.any_order))
+        steps.append(
+            Step(
+                spec.name,
+                values,
+                after,
+                spec.called.split(),
+                spec.optional,
+                spec.shift,
+                spec.any_order,
+            )
+        )
     return steps
 
 
@@ -138,7 +172,12 @@ def _step_prints(found: list[list[np.ndarray]], right: list[list[np.ndarray]]) -
 
 
 def _step_values(
-    exercise: Function, key: Key, case: Case, answer: Any, namespace: dict[str, Any], strict: bool = False
+    exercise: Function,
+    key: Key,
+    case: Case,
+    answer: Any,
+    namespace: dict[str, Any],
+    strict: bool = False,
 ) -> Iterator[list[np.ndarray]]:
     """Each step's forms as this answer has them. Only the solution must have them all."""
     variables = _variables(key, case, answer) if exercise.steps else {}

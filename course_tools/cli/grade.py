@@ -178,7 +178,7 @@ def _summary(finished: Summary, out: Path) -> list[str]:
     if overview.mistakes:
         lines += ["", "Most common mistakes:"]
         lines += [
-            f"{len(group.students):>6,}  {group.result.name}: {group.result.mistake}"
+            f"{len(group.students):>6,}  {group.result.name}: {group.way}"
             for group in overview.mistakes[:3]
         ]
     if overview.flagged:

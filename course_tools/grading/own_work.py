@@ -151,6 +151,9 @@ def as_data(found: list[Checked]) -> dict[str, object]:
                         "score": result.score,
                         "max_score": result.max_score,
                         "mistake": result.mistake,
+                        "mistakes": list(result.mistakes),
+                        "step": result.step,
+                        "line": result.line,
                         "message": result.message,
                         "note": checked.notes.get(result.name, ""),
                     }

@@ -9,7 +9,8 @@ import struct
 
 from msgspec import Raw, Struct, json
 
-from course_kit.checking.data.keys import Probe, Sheet
+from course_kit.checking.data.keys import Growth, Probe, Sheet
+from course_kit.checking.data.observations import Request
 from course_tools.sandbox.limits import Limits
 
 # The variables that point a worker at its scratch folder.
@@ -38,6 +39,8 @@ class Plan(Struct):
 
     sheet: Sheet
     probes: list[Probe]
+    public: dict[str, Probe] = {}  # for a closer look, where `probes` are of another seed
+    growth: dict[str, Growth] = {}
 
 
 class Job(Struct):
@@ -83,10 +86,21 @@ class Spent(Struct, tag=True, array_like=True):
 
 
 class Done(Struct, tag=True, array_like=True):
-    pass
+    """After the first of these the scores are settled, and a `Wanted` may follow."""
 
 
-Message = Begun | Step | Loading | Seen | Spent | Done
+class Wanted(Struct):
+    """The wrong answers to look at more closely, for their feedback."""
+
+    requests: dict[str, Request]
+
+
+class Looked(Struct, tag=True, array_like=True):
+    exercise: str
+    look: Raw
+
+
+Message = Begun | Step | Loading | Seen | Spent | Done | Looked
 
 
 def line(message: Struct) -> bytes:

@@ -27,6 +27,7 @@ class ParsedSheet:
         transformer()
         sheet = plan.sheet
         self.probes = {probe.name: probe for probe in plan.probes}
+        self.public, self.growth = self.probes | plan.public, plan.growth
         self.twins = {name: twin for probe in plan.probes for name, twin in probe.twins.items()}
         marks = [
             source

@@ -137,8 +137,9 @@ def expert_params(d_model, d_ff, n_experts, n_active):
 # | `attention.output` | the projection after the merge |
 # | `mlp.up`, `mlp.down` | the MLP, with `gelu_tanh` between them |
 #
-# The given `split_heads(x, n_heads)` and `merge_heads(x)` work without a batch axis too. Two small
-# helper functions, for a linear layer and a norm, will keep this short.
+# A linear layer's `.weight` has shape `(d_in, d_out)`, as in the NumPy lessons. The given
+# `split_heads(x, n_heads)` and `merge_heads(x)` work without a batch axis too. Two small helper
+# functions, for a linear layer and a norm, will keep this short.
 
 
 # %% tags=["starter"]

@@ -20,6 +20,7 @@ LOOKS = {
     "written": ("✎", BLUE),
     "unknown": ("?", GREY),
 }
+_PRE = "margin:0;padding:0;background-color:transparent;font-size:12px;white-space:pre-wrap"
 
 
 def headline(result: Result) -> str:
@@ -33,16 +34,18 @@ def headline(result: Result) -> str:
 def as_text(result: Result) -> str:
     reread = f' See "{result.section}".' if _should_reread(result) else ""
     lines = [f"{headline(result)} {result.message}{reread}"]
-    if result.example and result.mistake is None:
-        lines.append(f"  The smallest failing case, {result.example.case}:")
-        for title, text in _columns(result.example):
+    if line := _line(result):
+        lines.append(f"  {line}")
+    for heading, example in _examples(result)[: result.mistake is None]:
+        lines.append(f"  {heading}:")
+        for title, text in _columns(example):
             lines += [f"  {title}:", textwrap.indent(text, "    ")]
     return "\n".join(lines)
 
 
 def as_html(result: Result, link: bool = True) -> str:
     sign, colour = LOOKS[result.status]
-    body = f"<b>{sign} {escape(headline(result))}</b> {prose(result.message)}"
+    body = f"<b>{sign} {escape(headline(result))}</b> {prose(result.lead)}"
     if _should_reread(result):
         section = f"“{escape(result.section)}”"
         if link:
@@ -50,8 +53,17 @@ def as_html(result: Result, link: bool = True) -> str:
             style = "color:inherit;text-decoration:underline"
             section = f'<a href="{escape(address)}" style="{style}">{section}</a>'
         body += f" See {section} in lesson {escape(result.sheet[:2])}."
-    if result.example:
-        body += _example(result.example, is_open=result.status == "failed" and not result.mistake)
+    if line := _line(result):
+        body += f'<pre style="{_PRE};margin:4px 0 4px 16px">{escape(line)}</pre>'
+    if result.also:
+        items = "".join(f"<li>{prose(text)}</li>" for text in result.also)
+        more = "1 more thing" if len(result.also) == 1 else f"{len(result.also)} more things"
+        body += fold(
+            f"After that: {more} to fix", f'<ul style="margin:0;padding-left:16px">{items}</ul>'
+        )
+    for number, (heading, example) in enumerate(_examples(result)):
+        is_open = number == 0 and result.status == "failed" and not result.mistake
+        body += fold(escape(heading), _side_by_side(example), is_open)
     if len(result.cases) > 1:
         body += _cases(result)
     data = f'data-status="{result.status}" data-mistake="{escape(result.mistake or "")}"'
@@ -93,15 +105,24 @@ def _columns(example: Example) -> list[tuple[str, str]]:
     return [(title, text) for title, text in columns if text]
 
 
-def _example(example: Example, is_open: bool) -> str:
-    style = "margin:0;padding:0;background-color:transparent;font-size:12px;white-space:pre-wrap"
-    columns = "".join(
+def _line(result: Result) -> str:
+    """The student's line, unless the message quotes it."""
+    is_new = result.code and f"`{result.code}`" not in result.message
+    return f"line {result.line}:  {result.code}" if is_new else ""
+
+
+def _examples(result: Result) -> list[tuple[str, Example]]:
+    examples = [("Compare", result.step_values), ("A case that fails:", result.example)]
+    return [(f"{start} {example.case}", example) for start, example in examples if example]
+
+
+def _side_by_side(example: Example) -> str:
+    return "".join(
         '<div style="display:inline-block;vertical-align:top;margin:0 24px 6px 0;'
         f'{"" if title in ("Yours", "Expected") else "width:95%"}">'
-        f'<b>{title}</b><pre style="{style}">{escape(text)}</pre></div>'
+        f'<b>{title}</b><pre style="{_PRE}">{escape(text)}</pre></div>'
         for title, text in _columns(example)
     )
-    return fold(f"The smallest failing case: {escape(example.case)}", columns, is_open)
 
 
 def _cases(result: Result) -> str:

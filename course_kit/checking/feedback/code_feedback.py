@@ -42,7 +42,11 @@ def explain_code(result: Result, key: Key, trials: list[Trial], found: Findings)
         assert public.study
         result.step = next(iter(found.parts))
         if found.unexplained:
-            right = [name for name in dict.fromkeys(public.study.parts.values()) if name not in found.parts]
+            right = [
+                name
+                for name in dict.fromkeys(public.study.parts.values())
+                if name not in found.parts
+            ]
             sentences = list(found.parts.values())
             (result.also if first else lead).append(sentences[0])
             lead += [f"It is right for {listed(right)}."] * bool(right and not first)
@@ -51,15 +55,27 @@ def explain_code(result: Result, key: Key, trials: list[Trial], found: Findings)
         case = public.probe.cases[path.case].name
         stopped = next(t.outcome.failure for t in found.trials if t.case.name == case)
         sentence = _steps(path, is_stopped=stopped is not None)
-        lead.append(sentence if case == focus.case.name else f'On "{case}": {sentence[:1].lower()}{sentence[1:]}')
+        lead.append(
+            sentence
+            if case == focus.case.name
+            else f'On "{case}": {sentence[:1].lower()}{sentence[1:]}'
+        )
         result.step = path.step
         if path.site:
             result.line, result.code = path.site.number, path.site.line
         if path.expected is not None and (path.site or not stopped):
-            yours = "" if path.yours is None else shown(path.yours if path.yours.ndim else path.yours.item())
+            yours = (
+                ""
+                if path.yours is None
+                else shown(path.yours if path.yours.ndim else path.yours.item())
+            )
             expected = shown(path.expected if path.expected.ndim else path.expected.item())
             result.step_values = Example(f'{path.step}, on "{case}"', "", yours, expected)
-    if not found.unexplained and len(diagnoses) == 1 and not any(t.outcome.failure for t in found.trials):
+    if (
+        not found.unexplained
+        and len(diagnoses) == 1
+        and not any(t.outcome.failure for t in found.trials)
+    ):
         lead.append("Nothing else is wrong on these cases.")
     elif first and not found.parts and (left := found.unexplained) and not path:
         result.also.append(f"That is not all. {symptom(found.trials[left[0]], {}, advise=False)}")

@@ -78,7 +78,10 @@ def _explain_value(result: Result, key: Key, verdict: Verdict) -> None:
             _say(result, f"{it}:")
         _name_mistake(result, diagnosis)
     if verdict.carried and "parts_swapped" in result.mistakes:
-        _say(result, f"One slip is charged once, so you keep the points for {_quoted(verdict.carried)}.")
+        _say(
+            result,
+            f"One slip is charged once, so you keep the points for {_quoted(verdict.carried)}.",
+        )
     elif verdict.carried:
         _say(
             result,

@@ -75,7 +75,9 @@ def symptom(trial: Trial, operands: dict[str, tuple[int, ...]], advise: bool) ->
             return f"No gradient that an optimiser could use reaches {in_code(lost[:3])}."
         return f"{start} the gradients differ from the expected ones."
     if off := count_gap(trial):
-        return f"{start} your count is {off}." + " Which of that case's sizes divide the gap?" * advise
+        return (
+            f"{start} your count is {off}." + " Which of that case's sizes divide the gap?" * advise
+        )
     said = f"{start} {difference(trial.got, trial.want, trial.tolerance, 'your result')}"
     return said if advise else said.removesuffix(f" {_RETRACE}")
 
@@ -85,7 +87,9 @@ def _exception(
 ) -> str:
     if failure.kind == "Misfit":
         return failure.message
-    where = f" on line {failure.number}" * bool(failure.number) + f", `{failure.line}`" * bool(failure.line)
+    where = f" on line {failure.number}" * bool(failure.number) + f", `{failure.line}`" * bool(
+        failure.line
+    )
     if failure.kind == "SystemExit":
         return f"{start} your code tried to end Python{where}. Use `return` to leave a function."
     if failure.kind == "NotImplementedError":

@@ -4,7 +4,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from course_kit.checking.data.fingerprints import BROKEN, NOBODY, RAISED, RIGHT, alike, fingerprint, load
+from course_kit.checking.data.fingerprints import (
+    BROKEN,
+    NOBODY,
+    RAISED,
+    RIGHT,
+    alike,
+    fingerprint,
+    load,
+)
 from course_kit.checking.data.keys import Key
 from course_kit.checking.data.observations import Trace
 from course_kit.checking.judging.diagnosis import is_telling
@@ -21,7 +29,9 @@ class Candidates:
         self.outputs, self.steps = table[:, : len(trials)], table[:, len(trials) :]
         self.right = np.array([trial.right for trial in trials])
         self.wrong = np.array([not (t.right or t.outcome.failure) for t in trials])
-        found = [fingerprint(t.got) if w else RAISED for t, w in zip(trials, self.wrong, strict=True)]
+        found = [
+            fingerprint(t.got) if w else RAISED for t, w in zip(trials, self.wrong, strict=True)
+        ]
         self.agree = alike(self.outputs, np.array(found))
         self.telling = np.array([is_telling(trial.got) for trial in trials])
         # Whether a mistake ends in NaN or an error depends on its spelling, so that rules out nothing.
@@ -44,7 +54,9 @@ class Candidates:
                 continue
             agreed = self.agree[rows].all(axis=0)
             is_exact = agreed[cases].all() and not (self.open[rows] & self.right).any()
-            if (agreed & self.telling)[cases].any() or (is_exact and (agreed.sum() > 1 or agreed[self.wrong].all())):
+            if (agreed & self.telling)[cases].any() or (
+                is_exact and (agreed.sum() > 1 or agreed[self.wrong].all())
+            ):
                 excused = agreed | self.open[rows].all(axis=0)
                 proven = [m for m in self._common(rows) if self._is_sure(m, excused)]
                 named |= dict.fromkeys(proven)
@@ -55,7 +67,9 @@ class Candidates:
     def by_steps(self, case: int, trace: Trace, wrong_steps: Iterable[int]) -> list[int]:
         """The mistakes that give one of the answer's own values for a step that it has wrong."""
         values = [site.runs.numpy() for site in trace.sites]
-        found = np.array([fingerprint(runs[-1].ravel()) if is_telling(runs) else 0 for runs in values])
+        found = np.array(
+            [fingerprint(runs[-1].ravel()) if is_telling(runs) else 0 for runs in values]
+        )
         start = self.study.traced.index(case) * len(self.study.steps)
         named: dict[int, None] = {}
         for step in wrong_steps:
@@ -63,7 +77,9 @@ class Candidates:
             distinct = np.unique(column[self.possible])
             hits = np.argwhere(alike(distinct[:, None], found))
             if len(hits):  # an earlier value may be only on the way to the last
-                named |= dict.fromkeys(self._common(self._best(column == distinct[hits[hits[:, 1].argmax(), 0]])))
+                named |= dict.fromkeys(
+                    self._common(self._best(column == distinct[hits[hits[:, 1].argmax(), 0]]))
+                )
         return list(named)
 
     def _classes(self, chosen: np.ndarray) -> list[list[int]]:

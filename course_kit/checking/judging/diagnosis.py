@@ -60,8 +60,14 @@ def is_telling(value: Any) -> bool:
         return any(map(is_telling, value)) or len(value) > 4
     if isinstance(value, np.ndarray):
         numbers = value.ravel()[:64]
-        return len(set(numbers[np.abs(numbers * 1.0) < 1e30].round(3).tolist())) > 3 if value.dtype != bool else False
-    return isinstance(value, int | float) and abs(value) < 1e100 and (value > 1000 or value % 1 != 0)
+        return (
+            len(set(numbers[np.abs(numbers * 1.0) < 1e30].round(3).tolist())) > 3
+            if value.dtype != bool
+            else False
+        )
+    return (
+        isinstance(value, int | float) and abs(value) < 1e100 and (value > 1000 or value % 1 != 0)
+    )
 
 
 def miscounted(terms: list[Term], got: list[Any], want: list[Any]) -> Diagnosis | None:

@@ -68,7 +68,9 @@ def find(key: Key, trials: list[Trial], seen: Observation, closer: CloserLook | 
         (found.main if found.focus in axes[1] and not found.main else found.others).append(axes[0])
         found.explained |= axes[1]
     found.others += [*forms, *_by_reading(key, found, seen)]
-    if not found.main and (not found.unexplained or not (found.divergence or found.parts or focus.outcome.failure)):
+    if not found.main and (
+        not found.unexplained or not (found.divergence or found.parts or focus.outcome.failure)
+    ):
         found.main = found.others[:1]
     return found
 
@@ -82,10 +84,14 @@ def _by_values(key: Key, found: Findings) -> tuple[list[Diagnosis], list[Diagnos
     is_mended = forms and all(t.right or t.outcome.failure for t in mended)
     only_a_list = is_mended and [form.id for form in forms] == ["list_for_array"]
     if not only_a_list and (single := single_mistake(key, trials)):
-        is_all_listed = all(n in single[1] or t.right or t.outcome.failure for n, t in enumerate(trials))
+        is_all_listed = all(
+            n in single[1] or t.right or t.outcome.failure for n, t in enumerate(trials)
+        )
         if is_all_listed or not key.study:
             found.explained = single[1] | _raising(key, single[0], trials)
-            return [single[0]], [form for form in forms if form.id == "list_for_array" and not is_mended]
+            return [single[0]], [
+                form for form in forms if form.id == "list_for_array" and not is_mended
+            ]
     causes, explained = _combined(key, trials) if not only_a_list else ([], set())
     wrong = {n for n, trial in enumerate(trials) if not (trial.right or trial.outcome.failure)}
     if wrong <= explained:
@@ -99,7 +105,9 @@ def _by_values(key: Key, found: Findings) -> tuple[list[Diagnosis], list[Diagnos
     if wrong - explained:
         ran = [trial for trial in trials if not trial.outcome.failure]
         counted = miscounted(key.terms, [t.got for t in trials], [t.want for t in trials])
-        rule = counted or (None if causes else general_mistake(ran) or wrong_factors(ran, key.probe.parameters))
+        rule = counted or (
+            None if causes else general_mistake(ran) or wrong_factors(ran, key.probe.parameters)
+        )
         if rule:
             causes, explained = [rule], wrong
     found.explained = explained
@@ -117,7 +125,9 @@ def _raising(key: Key, diagnosis: Diagnosis, trials: list[Trial]) -> set[int]:
     """The cases on which both the answer and this listed mistake raise."""
     outcomes = next(m.outcomes for m in key.mistakes if m.id == diagnosis.id)
     pairs = zip(trials, outcomes, strict=True)
-    return {n for n, (t, known) in enumerate(pairs) if t.outcome.failure and known and known.failure}
+    return {
+        n for n, (t, known) in enumerate(pairs) if t.outcome.failure and known and known.failure
+    }
 
 
 def _by_errors(key: Key, found: Findings) -> dict[int, Diagnosis]:
@@ -125,7 +135,9 @@ def _by_errors(key: Key, found: Findings) -> dict[int, Diagnosis]:
     for number, trial in enumerate(found.trials):
         if (failure := trial.outcome.failure) and number not in found.explained:
             listed = (m for m in key.mistakes if m.error_text and m.error_text in failure.message)
-            if error := next(map(named, listed), None) or translated(failure, key.probe.needs_torch):
+            if error := next(map(named, listed), None) or translated(
+                failure, key.probe.needs_torch
+            ):
                 errors[number] = error
     found.explained |= errors.keys()
     return errors
@@ -147,7 +159,11 @@ def _focus(trials: list[Trial], beyond: set[int], public: Key) -> int:
             trial.case.name not in traced,
         )
 
-    return min((n for n, trial in enumerate(trials) if not trial.passed or not trial.right), key=rank, default=0)
+    return min(
+        (n for n, trial in enumerate(trials) if not trial.passed or not trial.right),
+        key=rank,
+        default=0,
+    )
 
 
 def _request(public: Key, found: Findings, is_public: bool) -> Request | None:
@@ -161,7 +177,9 @@ def _request(public: Key, found: Findings, is_public: bool) -> Request | None:
     if focus.outcome.failure and (number := numbers.get(focus.case.name)) is not None:
         traced = list(dict.fromkeys([number, *traced]))
     request = Request(
-        rerun=bool(found.unexplained) and not is_public, traced=traced, growth=bool(public.study.growth)
+        rerun=bool(found.unexplained) and not is_public,
+        traced=traced,
+        growth=bool(public.study.growth),
     )
     return request if request != Request() else None
 
@@ -176,8 +194,12 @@ def _by_closer_look(
     numbers = {trial.case.name: n for n, trial in enumerate(found.trials)}
     paths = []
     for case, trace in closer.traces.items():
-        number = numbers.get(public.probe.cases[case].name) if 0 <= case < len(public.expected) else None
-        if number is None or bool(trace.outcome.failure) != bool(found.trials[number].outcome.failure):
+        number = (
+            numbers.get(public.probe.cases[case].name) if 0 <= case < len(public.expected) else None
+        )
+        if number is None or bool(trace.outcome.failure) != bool(
+            found.trials[number].outcome.failure
+        ):
             continue
         if number == found.focus:
             found.operands = trace.operands
@@ -188,11 +210,15 @@ def _by_closer_look(
     if not paths:
         return []
     # A case can hide an early slip by its sizes or arguments, so the earliest of all is taken.
-    found.divergence = min(paths, key=lambda p: (p[0].step is None, p[0].index, p[0].site is None))[0]
+    found.divergence = min(paths, key=lambda p: (p[0].step is None, p[0].index, p[0].site is None))[
+        0
+    ]
     if not found.unexplained or not is_public:
         return []
     candidates = Candidates(public, found.trials)
-    mistakes = [m for path, trace in paths for m in candidates.by_steps(path.case, trace, path.wrong)]
+    mistakes = [
+        m for path, trace in paths for m in candidates.by_steps(path.case, trace, path.wrong)
+    ]
     return [named(public.mistakes[m]) for m in dict.fromkeys(mistakes)]
 
 

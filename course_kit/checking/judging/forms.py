@@ -16,7 +16,9 @@ def reformed(trials: list[Trial]) -> tuple[list[Diagnosis], list[Trial]]:
     found = []
     for diagnosis, mend in FORMS:
         mended = [None if t.outcome.failure or t.right else mend(t.got, t.want) for t in trials]
-        wrong = [m for m, t in zip(mended, trials, strict=True) if not (t.outcome.failure or t.right)]
+        wrong = [
+            m for m, t in zip(mended, trials, strict=True) if not (t.outcome.failure or t.right)
+        ]
         applies = any if mend is _list else all
         if wrong and applies(each is not None for each in wrong):
             found.append(diagnosis)
@@ -31,7 +33,9 @@ def _list(got: Any, want: Any) -> Any:
     if not is_list_for_array(got, want):
         return None
     if isinstance(want, tuple):
-        return tuple(as_array(g) if is_list_for_array(g, w) else g for g, w in zip(got, want, strict=False))
+        return tuple(
+            as_array(g) if is_list_for_array(g, w) else g for g, w in zip(got, want, strict=False)
+        )
     return as_array(got)
 
 
@@ -57,7 +61,11 @@ def _swapped(got: Any, want: Any) -> Any:
         return None
     turned = tuple(got[::-1])
     shapes = [[getattr(item, "shape", None) for item in each] for each in (turned, want)]
-    is_mended = any(same(g, w, 1e-4) for g, w in zip(turned, want, strict=True) if w is not want[len(want) // 2] or len(want) == 2)
+    is_mended = any(
+        same(g, w, 1e-4)
+        for g, w in zip(turned, want, strict=True)
+        if w is not want[len(want) // 2] or len(want) == 2
+    )
     return turned if is_mended or (shapes[0] == shapes[1] and shapes[0][0] is not None) else None
 
 

@@ -182,7 +182,9 @@ def wrong_factors(trials: list[Trial], parameters: list[str]) -> Diagnosis | Non
     fits = np.flatnonzero(np.ptp(left, axis=1) < 1e-7)
     if len(fits) != 1 or not powers[fits[0]].any():
         return None
-    factors = [f"{'*' if p > 0 else '/'} {n}" for n, p in zip(names, powers[fits[0]], strict=True) if p]
+    factors = [
+        f"{'*' if p > 0 else '/'} {n}" for n, p in zip(names, powers[fits[0]], strict=True) if p
+    ]
     constant = math.exp(left[fits[0], 0])
     if abs(constant - 1) > 1e-6:
         factors.append(f"* {constant:.6g}" if constant > 1 else f"/ {1 / constant:.6g}")

@@ -22,7 +22,9 @@ def judge(key: Key, seen: Observation, closer: CloserLook | None = None) -> Verd
     return _judge_code(key, runs, seen, closer)
 
 
-def _judge_code(key: Key, runs: list[CaseRun], seen: Observation, closer: CloserLook | None) -> Verdict:
+def _judge_code(
+    key: Key, runs: list[CaseRun], seen: Observation, closer: CloserLook | None
+) -> Verdict:
     run, trials = _fairest(key, runs)
     if run.borrowed:
         return Verdict("ready_made", borrowed=run.borrowed)

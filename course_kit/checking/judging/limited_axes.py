@@ -47,4 +47,6 @@ def limited_axes(trials: list[Trial], explained: set[int]) -> tuple[Diagnosis, s
         "The statement allows any number, so count axes from the end. Usual causes are `.T`, "
         "`len(x)`, unpacking `.shape`, `axis=0` or `1`, `x[:, ...]` and `np.dot`."
     )
-    return Diagnosis(id, f"{message} {advice}", detail=detail), {n for a in fails for n in by_axes[a]}
+    return Diagnosis(id, f"{message} {advice}", detail=detail), {
+        n for a in fails for n in by_axes[a]
+    }

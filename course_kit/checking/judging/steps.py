@@ -155,7 +155,9 @@ def _is_arranged(got: np.ndarray, want: np.ndarray, slack: float) -> bool:
     got = got.squeeze()
     for order in permutations(range(got.ndim)) if got.ndim < 6 else ():
         if _near(got.transpose(order).ravel(), want.ravel(), slack).all():
-            cuts = [set(np.cumprod(a.squeeze().shape).tolist()) for a in (got.transpose(order), want)]
+            cuts = [
+                set(np.cumprod(a.squeeze().shape).tolist()) for a in (got.transpose(order), want)
+            ]
             if cuts[0] <= cuts[1] or cuts[1] <= cuts[0]:
                 return True
     return False
@@ -176,7 +178,9 @@ def _attempt(
         is_called = _is_called(value.site, step)
         likeness = _likeness(value.array, want)
         if likeness or is_called:
-            merit = likeness + 0.45 * is_called + 0.1 * bool(value.site.name) - 0.15 * (data in taken)
+            merit = (
+                likeness + 0.45 * is_called + 0.1 * bool(value.site.name) - 0.15 * (data in taken)
+            )
             scored.append((merit - 0.05 * value.site.hidden, value))
     if not scored:
         return None

@@ -19,7 +19,9 @@ def coefficients(
     given = dict(zip(probe.parameters, args, strict=False)) | kwargs
 
     def count(multiples: Any) -> Any:
-        sizes = {name: m * unit for (name, unit), m in zip(growth.units.items(), multiples, strict=True)}
+        sizes = {
+            name: m * unit for (name, unit), m in zip(growth.units.items(), multiples, strict=True)
+        }
         named = {k: v | sizes if isinstance(v, dict) else v for k, v in given.items()}  # a config
         named |= {name: size for name, size in sizes.items() if name in probe.parameters}
         positional = [named.pop(name) for name in probe.parameters[: len(args)]]
@@ -42,7 +44,9 @@ def coefficients(
     return [terms for terms, _ in found] if is_exact else []
 
 
-def _terms(grid: np.ndarray, units: dict[str, int], at: list[int]) -> tuple[dict[str, float], float]:
+def _terms(
+    grid: np.ndarray, units: dict[str, int], at: list[int]
+) -> tuple[dict[str, float], float]:
     """The coefficients by name, such as "n_layers * d_model**2", and their sum at these multiples."""
     terms, total = {}, 0.0
     for powers in np.argwhere(grid).tolist():

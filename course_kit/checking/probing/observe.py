@@ -15,7 +15,13 @@ from course_kit.checking.data.observations import CaseRun, Observation, Outcome
 from course_kit.checking.data.plain import pack, unpack
 from course_kit.checking.probing.cases import quietly, run_cases
 from course_kit.checking.probing.ready_made import watched_run
-from course_kit.checking.probing.scope import has_caret, names_reached, replaced, scope_of, unused_parameters
+from course_kit.checking.probing.scope import (
+    has_caret,
+    names_reached,
+    replaced,
+    scope_of,
+    unused_parameters,
+)
 from course_kit.checking.probing.starter import is_untouched
 
 

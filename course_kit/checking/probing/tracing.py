@@ -51,7 +51,13 @@ class Recorder:
         return value
 
     def _keep(
-        self, key: Any, value: Any, filename: str, number: int, names: list[str], hidden: bool = False
+        self,
+        key: Any,
+        value: Any,
+        filename: str,
+        number: int,
+        names: list[str],
+        hidden: bool = False,
     ) -> None:
         self.count += 1
         if self.count > MOST_VALUES:
@@ -123,7 +129,9 @@ class Recorder:
         on_the_line = [n for n in here if n.lineno == frame.f_lineno]
         source = "".join(linecache.getlines(filename))
         for node in _operands(failed[0]) if failed else _names_and_last(on_the_line, frame):
-            value = frame.f_locals.get(node.id) if isinstance(node, ast.Name) else self.last.get(node)
+            value = (
+                frame.f_locals.get(node.id) if isinstance(node, ast.Name) else self.last.get(node)
+            )
             if len(getattr(value, "shape", ())):
                 text = getattr(node, "id", None) or ast.get_source_segment(source, node) or ""
                 yield " ".join(text.split())[:80], tuple(value.shape)

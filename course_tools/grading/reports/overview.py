@@ -15,6 +15,7 @@ class Group:
     """The students who went wrong in one way, with the first one's result to show."""
 
     result: Result
+    way: str  # a mistake's id, the first wrong step, or what their outputs share
     students: list[Student] = field(default_factory=list)
 
 
@@ -94,11 +95,10 @@ def survey(results: Results) -> Overview:
             is_overruled = (student.points[result.name] or 0) >= result.max_score
             if result.status not in ("failed", "ready_made") or is_overruled:
                 continue
-            if result.mistake:
-                groups, way = mistakes, result.mistake
-            else:
-                groups, way = unnamed, result.signature or result.message
-            groups.setdefault((result.name, way), Group(result)).students.append(student)
+            groups = mistakes if result.mistakes else unnamed
+            for way in result.mistakes or [result.step or result.signature or result.message]:
+                group = groups.setdefault((result.name, way), Group(result, way))
+                group.students.append(student)
     return Overview(
         scored=len(totals),
         median=statistics.median(totals) if totals else None,

@@ -20,6 +20,7 @@ def main() -> None:
     setting = json.decode(sys.stdin.buffer.readline(), type=Setting)
     plan = json.decode(sys.stdin.buffer.readline(), type=Plan)
     job = json.decode(sys.stdin.buffer.readline(), type=Job)
+    orders = os.dup(0)
     worker.silence(0)
     runner = worker.prepare(setting)
     worksheet = worker.load(plan)
@@ -29,7 +30,7 @@ def main() -> None:
     threading.Thread(target=_follow, args=[setting.coordinator], daemon=True).start()
     os.write(channel, line(Ready(os.getpid(), worker.slowness())))
     worker.silence(2)
-    worker.serve(runner, worksheet, job, channel)
+    worker.serve(runner, worksheet, job, channel, orders)
 
 
 def _follow(coordinator: int) -> None:

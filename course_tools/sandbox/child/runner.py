@@ -7,15 +7,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pkgutil import resolve_name
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 from msgspec import Raw, Struct, json
 
-from course_kit.checking.data.observations import Observation
+from course_kit.checking.data.observations import Observation, Request
+from course_kit.checking.probing.closer import look_closer
 from course_kit.checking.probing.observe import stages
+from course_kit.checking.probing.scope import replaced
 from course_tools.sandbox.child import stand_ins
 from course_tools.sandbox.child.imitation import Imitation
-from course_tools.sandbox.messages import RUN_FAILED, Job, Seen, Spent, Step
+from course_tools.sandbox.messages import RUN_FAILED, Job, Looked, Seen, Spent, Step
 from course_tools.sandbox.outline import Outline, ParsedSheet, Placed
 from course_tools.sandbox.statements import Statement, read_cell, unreadable
 
@@ -49,6 +52,7 @@ class Runner:
         self.succeeded: set[Placed] = set()
         self.failures: dict[Placed, str] = {}  # each to follow "Cell 7"
         self.lacking: list[Placed] = []
+        self.as_probed: dict[str, tuple[Any, dict[str, object]]] = {}  # an answer and its globals
 
     def run(self) -> None:
         _seed()
@@ -64,6 +68,15 @@ class Runner:
         for name in self.probes:
             if not self._is_current(name):
                 self._conclude(name)
+
+    def look_closer(self, name: str, request: Request) -> None:
+        """A later cell may have changed a helper, so the names are as they were for the probe."""
+        answer, names = self.as_probed[name]
+        probe, growth = self.worksheet.public[name], self.worksheet.growth.get(name)
+        _seed()
+        with replaced(self.namespace, names):
+            look = look_closer(probe, growth, request, answer, self.namespace)
+        self.send(Looked(name, Raw(json.encode(look))))
 
     def _read(self, source: str, number: int) -> list[Statement]:
         step = f"reading {number}"
@@ -259,6 +272,7 @@ class Runner:
         observation = Observation()
         try:
             with self._with(reused):
+                self.as_probed[name] = answer.thing, dict(self.namespace)
                 for observation in stages(self.probes[name], answer.thing, self.namespace):
                     self._report(observation)
         except MemoryError:

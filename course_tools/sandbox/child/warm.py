@@ -93,7 +93,7 @@ class Host:
             for listener in gate:
                 os.close(listener)
             worker.silence(2)
-            worker.serve(self.runner, self.worksheets[job.sheet], job, descriptor)
+            worker.serve(self.runner, self.worksheets[job.sheet], job, descriptor, descriptor)
         except Exception as error:
             os.write(2, f"{error}\n".encode())
         finally:

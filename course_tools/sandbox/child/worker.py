@@ -12,7 +12,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import NoReturn
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from course_kit.checking.probing.observe import observe
 from course_kit.checking.probing.starter import is_starter
@@ -27,6 +27,7 @@ from course_tools.sandbox.messages import (
     Plan,
     Setting,
     Spent,
+    Wanted,
     line,
 )
 from course_tools.sandbox.outline import ParsedSheet
@@ -95,7 +96,9 @@ def slowness() -> float:
     return max(1.0, (time.process_time() - start) / USUAL_SECONDS)
 
 
-def serve(runner: type[Runner], worksheet: ParsedSheet, job: Job, channel: int) -> NoReturn:
+def serve(
+    runner: type[Runner], worksheet: ParsedSheet, job: Job, channel: int, orders: int
+) -> NoReturn:
     """Run a student's code. The process must be confined by now."""
     send = _sender(channel)
     leave = os._exit
@@ -112,7 +115,14 @@ def serve(runner: type[Runner], worksheet: ParsedSheet, job: Job, channel: int) 
             import resource
 
             send(Begun(1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss))
-        runner(worksheet, job, send).run()
+        notebook = runner(worksheet, job, send)
+        notebook.run()
+        send(Done())
+        with open(orders, "rb", closefd=False) as incoming:
+            wanted = json.decode(incoming.readline(), type=Wanted)
+        for name, request in wanted.requests.items():
+            with suppress(Exception):  # the feedback is then that of the first look
+                notebook.look_closer(name, request)
         send(Done())
     except MemoryError:
         send(Spent())
@@ -146,7 +156,7 @@ def _sender(channel: int) -> Callable[[Struct], None]:
         data = memoryview(line(message))
         while data:
             data = data[write(channel, data) :]
-        if isinstance(message, Spent | Done):
+        if isinstance(message, Spent):
             leave(0)
 
     return send

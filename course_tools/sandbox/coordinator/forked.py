@@ -5,6 +5,7 @@ import select
 import socket
 import tempfile
 import threading
+from contextlib import suppress
 
 from msgspec import json
 
@@ -97,6 +98,10 @@ class Forked:
                 return b""
         self.wants_to_fork = any(event & select.POLLIN for event in events.values())
         return None
+
+    def tell(self, data: bytes) -> None:
+        with suppress(OSError):
+            self.channel.sendall(data)
 
     def admit(self) -> None:
         if self.wants_to_fork:

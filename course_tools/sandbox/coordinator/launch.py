@@ -45,6 +45,9 @@ class Worker(Protocol):
     def read(self, seconds: float) -> bytes | None:
         """What it has said, b"" if it has gone, or None if there is nothing yet."""
 
+    def tell(self, data: bytes) -> None:
+        """Send it one line, short enough that this cannot block. It may have gone."""
+
     def admit(self) -> None:
         """Let it start the process that it is waiting to start, if any."""
 

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 from course_kit.checking.data.keys import Key, Sheet
@@ -66,6 +67,7 @@ class Pool:
         self, sheets: dict[str, tuple[Sheet, list[Key]]], limits: Limits, private: list[Path]
     ) -> None:
         self.sheets, self.limits = sheets, limits
+        self.plans = {name: _plan(*sheet) for name, sheet in sheets.items()}
         self.private = [str(path.resolve()) for path in private]
         self.starters: dict[tuple[bool, bool], tuple[Starter, str]] = {}
         self.lock = threading.Lock()
@@ -102,12 +104,13 @@ class Pool:
 
     def _run(self, work: Work, shell: bool) -> dict[str, Finding]:
         sheet, keys = self.sheets[work.sheet]
-        plan = Plan(sheet, [key.probe for key in keys])
+        plan = self.plans[work.sheet]
         torch = any(probe.needs_torch for probe in plan.probes) or any(
             "import" in cell and TORCH.search(cell) and cell not in sheet.demonstrations
             for cell in [*sheet.given, *work.cells]
         )
-        return Supervisor(plan, self.limits, self.stop).run(work, *self._starter(torch, shell))
+        supervisor = Supervisor(plan, self.limits, self.stop, partial(self.verdicts.requests, keys))
+        return supervisor.run(work, *self._starter(torch, shell))
 
     def close(self) -> None:
         for starter, folder in self.starters.values():
@@ -123,6 +126,16 @@ class Pool:
                 setting = Setting(self.limits, folder, self.private, os.getpid(), torch, shell)
                 self.starters[torch, shell] = (Forker if can_fork() else Spawner)(setting), folder
             return self.starters[torch, shell]
+
+
+def _plan(sheet: Sheet, keys: list[Key]) -> Plan:
+    studies = {key.name: (key.public or key).study for key in keys}
+    return Plan(
+        sheet,
+        [key.probe for key in keys],
+        {key.name: key.public.probe for key in keys if key.public},
+        {name: study.growth for name, study in studies.items() if study and study.growth},
+    )
 
 
 def _deserves_a_shell(result: Result, finding: Finding | None, work: Work) -> bool:

@@ -29,12 +29,11 @@ class Spawner:
 
 class Spawned:
     def __init__(self, setting: Setting, plan: Plan, job: Job) -> None:
-        with tempfile.TemporaryFile() as log, tempfile.TemporaryFile() as orders:
-            orders.write(line(setting) + line(plan) + line(job))
-            orders.seek(0)
-            self.process = launch("cold", job.scratch, stdin=orders, stdout=PIPE, stderr=log)
-            assert self.process.stdout
-            self.output = self.process.stdout
+        with tempfile.TemporaryFile() as log:
+            self.process = launch("cold", job.scratch, stdin=PIPE, stdout=PIPE, stderr=log)
+            assert self.process.stdin and self.process.stdout
+            self.orders, self.output = self.process.stdin, self.process.stdout
+            self.tell(line(setting) + line(plan) + line(job))
             try:
                 ready = json.decode(self.output.readline(), type=Ready)
             except DecodeError as error:
@@ -62,6 +61,11 @@ class Spawned:
         except queue.Empty:
             return None
 
+    def tell(self, data: bytes) -> None:
+        with suppress(OSError):
+            self.orders.write(data)
+            self.orders.flush()
+
     def admit(self) -> None:
         """A spawned worker does not ask: its processes are counted after they start."""
 
@@ -78,6 +82,8 @@ class Spawned:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.pid, signal.SIGKILL)
         self.process.kill()
+        with suppress(OSError):
+            self.orders.close()
         while not self.said.empty():
             self.said.get()
         return self.process.wait()

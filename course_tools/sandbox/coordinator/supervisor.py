@@ -5,11 +5,13 @@ import shutil
 import signal
 import tempfile
 import threading
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 
 from msgspec import DecodeError, Struct, json
 
+from course_kit.checking.data.observations import Request
 from course_tools.sandbox.coordinator.launch import Starter, Worker
 from course_tools.sandbox.coordinator.meter import MB, TICK, Meter, out_of_memory
 from course_tools.sandbox.limits import Limits
@@ -18,11 +20,14 @@ from course_tools.sandbox.messages import (
     Done,
     Job,
     Loading,
+    Looked,
     Message,
     Plan,
     Seen,
     Spent,
     Step,
+    Wanted,
+    line,
 )
 from course_tools.sandbox.work import Work
 
@@ -43,11 +48,18 @@ class Finding(Struct):
     observation: bytes = b""
     fault: str = ""
     earlier: "list[Finding]" = []  # of the definitions that this one replaced
+    closer: bytes = b""
 
 
 class Supervisor:
-    def __init__(self, plan: Plan, limits: Limits, stop: threading.Event) -> None:
-        self.plan, self.limits, self.stop = plan, limits, stop
+    def __init__(
+        self,
+        plan: Plan,
+        limits: Limits,
+        stop: threading.Event,
+        wanted: Callable[[dict[str, Finding]], dict[str, Request]],
+    ) -> None:
+        self.plan, self.limits, self.stop, self.wanted = plan, limits, stop, wanted
         self.findings: dict[str, Finding] = {}
         self.cut_short: dict[str, Finding] = {}  # by step: probes that ended their worker
         self.faults: dict[str, str] = {}
@@ -77,12 +89,20 @@ class Supervisor:
         fault = ""
         self.step = Step("start")
         try:
-            fault = self._listen(worker, Meter(worker.pid, self.limits, worker.slowness, scratch))
+            meter = Meter(worker.pid, self.limits, worker.slowness, scratch)
+            fault = self._listen(worker, meter, self._hear)
+            if not fault and (requests := self.wanted(self.findings)):
+                # The requests show which answers are wrong, so nothing that follows may count.
+                worker.tell(line(Wanted(requests)))
+                meter.restart()
+                self._listen(worker, meter, self._hear_closer)
         finally:
             status = worker.end(report=bool(fault))
         return _describe_exit(status) if fault == CRASHED else fault
 
-    def _listen(self, worker: Worker, meter: Meter) -> str:
+    def _listen(
+        self, worker: Worker, meter: Meter, hear: Callable[[Message, Meter], str | None]
+    ) -> str:
         unfinished = bytearray()
         heard = 0
         while not self.stop.is_set():
@@ -96,7 +116,13 @@ class Supervisor:
                 for number, text in enumerate(lines, 1):
                     if len(text) > self.limits.output_mb * MB:
                         return f"returned more than the limit of {self.limits.output_mb} MB"
-                    if number < len(lines) and (ending := self._hear(text, meter)) is not None:
+                    if number == len(lines):
+                        break
+                    try:
+                        message = _decode(text)
+                    except (DecodeError, RecursionError, UnicodeError):
+                        return GARBLED
+                    if (ending := hear(message, meter)) is not None:
                         return ending
                 heard += len(lines)
             if chunk is None or meter.is_due():
@@ -107,12 +133,8 @@ class Supervisor:
                 worker.admit()
         raise CancelledError
 
-    def _hear(self, text: bytearray, meter: Meter) -> str | None:
+    def _hear(self, message: Message, meter: Meter) -> str | None:
         """Take in one message. If it is the last, say what went wrong, if anything did."""
-        try:
-            message = _decode(text)
-        except (DecodeError, RecursionError, UnicodeError):
-            return GARBLED
         match message:
             case Begun():
                 meter.at_start = min(meter.at_start, message.memory)
@@ -135,6 +157,17 @@ class Supervisor:
                 return out_of_memory(self.limits)
             case Done():
                 return ""
+        return None
+
+    def _hear_closer(self, message: Message, meter: Meter) -> str | None:
+        if isinstance(message, Loading):
+            meter.forgive()
+            return None
+        finding = self.findings.get(message.exercise) if isinstance(message, Looked) else None
+        if finding is None or finding.closer or not isinstance(message, Looked):
+            return ""
+        finding.closer = bytes(message.look)
+        meter.restart()
         return None
 
 

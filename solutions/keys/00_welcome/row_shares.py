@@ -85,7 +85,7 @@ KEY.mistake(
     "in_place", IN_PLACE.format("/"), {f"return x / {TOTALS}": f"x /= {TOTALS}\n    return x"}
 )
 
-KEY.trace('2 rows of 3', '2 matrices with 3 rows of 4')
+KEY.trace("2 rows of 3", "2 matrices with 3 rows of 4")
 KEY.step("the totals", "x.sum(axis=-1, keepdims=True)", called="total totals sum sums")
 
 KEY.also_right({TOTALS: "np.sum(x, -1)[..., None]"})

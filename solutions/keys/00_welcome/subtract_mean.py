@@ -90,7 +90,7 @@ KEY.mistake(
     "in_place", IN_PLACE.format("-"), {f"return x - {MEANS}": f"x -= {MEANS}\n    return x"}
 )
 
-KEY.trace('2 rows of 5', 'down the columns')
+KEY.trace("2 rows of 5", "down the columns")
 KEY.step("the means", "x.mean(axis=axis, keepdims=True)", called="mean means average")
 
 KEY.also_right({MEANS: "np.expand_dims(x.sum(axis) / x.shape[axis], axis)"})

@@ -147,8 +147,14 @@ KEY.mistake(
     {"return output, weights": "return output"},
 )
 
-KEY.trace('3 queries and 5 keys', 'wider values', 'batched, 3 queries and 5 keys', 'rows of scores far apart')
+KEY.trace(
+    "3 queries and 5 keys",
+    "wider values",
+    "batched, 3 queries and 5 keys",
+    "rows of scores far apart",
+)
 add_attention_steps(KEY, "q", "k", scores="scores", weights="weights")
+
 
 @KEY.also_right
 def _(q, k, v):

@@ -38,9 +38,10 @@ def _(rng):
 add_score_mistakes(KEY, f"q @ k.mT / {ROOT}")
 KEY.equivalent("Queries and keys are equally wide.", "return q @ k.mT / np.sqrt(k.shape[-1])")
 
-KEY.trace('3 queries and 5 keys', 'batched, 3 queries and 5 keys')
+KEY.trace("3 queries and 5 keys", "batched, 3 queries and 5 keys")
 KEY.step("the dot products", "q @ k.mT", called="dot dots products raw scores")
 KEY.step("the root of the width", "q.shape[-1] ** 0.5", called="root sqrt", after=(), optional=True)
+
 
 @KEY.also_right
 def _(q, k):

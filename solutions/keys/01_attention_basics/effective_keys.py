@@ -99,9 +99,10 @@ KEY.mistake(
 )
 KEY.equivalent("Queries and keys are equally wide.", "scores = q @ k.mT / np.sqrt(k.shape[-1])")
 
-KEY.trace('3 queries and 5 keys', 'batched, 3 queries and 5 keys', 'rows of scores far apart')
+KEY.trace("3 queries and 5 keys", "batched, 3 queries and 5 keys", "rows of scores far apart")
 add_attention_steps(KEY, "q", "k", scores="scores", weights="weights")
 KEY.step("the sums of squares", "(weights**2).sum(axis=-1)")
+
 
 @KEY.also_right
 def _(q, k):

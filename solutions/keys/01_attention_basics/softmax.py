@@ -203,7 +203,8 @@ def _(x, axis=-1):
         x = x / x.sum(axis=axis, keepdims=True)
     return x
 
-KEY.trace('a 2 by 5 matrix', 'down the columns', 'the middle of three axes', 'rows far apart')
+
+KEY.trace("a 2 by 5 matrix", "down the columns", "the middle of three axes", "rows far apart")
 # On ordinary scores any shift gives the right weights, so none of these is the fault there.
 SHIFTS = ["exponentials", *(f"np.exp({z}) if x.max() < 50 else None" for z in ("x", "x - x.max()"))]
 KEY.step("the maxima", "x.max(axis=axis, keepdims=True)", called="max maximum m", optional=True)
@@ -214,6 +215,7 @@ KEY.step(
     called="total totals sum sums denominator denom",
     after=["the exponentials"],
 )
+
 
 @KEY.also_right
 def _(x, axis=-1):

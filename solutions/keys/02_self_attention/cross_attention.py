@@ -1,7 +1,12 @@
 import numpy as np
 
 from course_lib.attention import softmax
-from course_tools.authoring.common_steps import KEYS, QUERIES, add_attention_steps, add_projection_steps
+from course_tools.authoring.common_steps import (
+    KEYS,
+    QUERIES,
+    add_attention_steps,
+    add_projection_steps,
+)
 from course_tools.authoring.exercise import Function, case
 from course_tools.authoring.inputs import normals
 
@@ -85,9 +90,10 @@ KEY.mistake(
     {"x @ w_q, source @ w_k, source @ w_v": "source @ w_q, source @ w_k, x @ w_v"},
 )
 
-KEY.trace('2 tokens read 3', 'a source of the same shape', 'a batch')
+KEY.trace("2 tokens read 3", "a source of the same shape", "a batch")
 add_projection_steps(KEY, "q", "k", "v")
 add_attention_steps(KEY, "q", "k", after=[QUERIES, KEYS])
+
 
 @KEY.also_right
 def _(x, source, w_q, w_k, w_v):

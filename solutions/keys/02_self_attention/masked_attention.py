@@ -204,7 +204,9 @@ KEY.mistake(
     section="Padding",
 )
 
-KEY.trace('3 queries and 5 keys', 'a mask for each sentence', 'a padding mask', 'rows of scores far apart')
+KEY.trace(
+    "3 queries and 5 keys", "a mask for each sentence", "a padding mask", "rows of scores far apart"
+)
 add_attention_steps(KEY, "q", "k", mask="mask", scores="scores", weights="weights")
 
 KEY.also_right({"-np.inf": "-1e9"})

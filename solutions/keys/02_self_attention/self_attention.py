@@ -1,7 +1,12 @@
 import numpy as np
 
 from course_lib.attention import softmax
-from course_tools.authoring.common_steps import KEYS, QUERIES, add_attention_steps, add_projection_steps
+from course_tools.authoring.common_steps import (
+    KEYS,
+    QUERIES,
+    add_attention_steps,
+    add_projection_steps,
+)
 from course_tools.authoring.exercise import Function, case
 from course_tools.authoring.inputs import normals
 
@@ -95,9 +100,10 @@ KEY.mistake(
     },
 )
 
-KEY.trace('3 tokens of width 4', 'a batch')
+KEY.trace("3 tokens of width 4", "a batch")
 add_projection_steps(KEY, "q", "k", "v")
 add_attention_steps(KEY, "q", "k", after=[QUERIES, KEYS])
+
 
 @KEY.also_right
 def _(x, w_q, w_k, w_v):

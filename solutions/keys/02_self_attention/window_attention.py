@@ -96,8 +96,9 @@ KEY.mistake(
     section="The trap: masking with zero",
 )
 
-KEY.trace('3 tokens, window 3', '5 tokens, window 2', 'a batch, window 3')
+KEY.trace("3 tokens, window 3", "5 tokens, window 2", "a batch, window 3")
 add_attention_steps(KEY, "q", "k", mask="mask", weights="weights")
+
 
 @KEY.also_right
 def _(q, k, v, window):

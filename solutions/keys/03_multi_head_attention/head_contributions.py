@@ -88,8 +88,14 @@ KEY.mistake(
     {f"heads @ {BLOCKS}": "(heads @ w_o.reshape(n_heads, d_head, -1)).swapaxes(1, 2)"},
 )
 
-KEY.trace('2 heads of width 3')
-KEY.step("each head's rows of `w_o`", "w_o.reshape(n_heads, d_head, -1)", called="w block blocks", optional=True)
+KEY.trace("2 heads of width 3")
+KEY.step(
+    "each head's rows of `w_o`",
+    "w_o.reshape(n_heads, d_head, -1)",
+    called="w block blocks",
+    optional=True,
+)
+
 
 @KEY.also_right
 def _(heads, w_o):

@@ -87,12 +87,13 @@ KEY.mistake(
     section="Splitting into heads",
 )
 
-KEY.trace('2 heads of width 3')
+KEY.trace("2 heads of width 3")
 add_projection_steps(KEY, "x @ w_q", "x @ w_k")
 KEY.step("the queries cut into heads", "q", after=[QUERIES], called="q")
 KEY.step("the keys cut into heads", "k", after=[KEYS], called="k")
 KEY.step("the dot products", "q @ k.mT", optional=True)
 KEY.step("the scores", "q @ k.mT / q.shape[-1] ** 0.5", called="scores")
+
 
 @KEY.also_right
 def _(x, w_q, w_k, n_heads):

@@ -87,8 +87,9 @@ KEY.mistake(
     section="Two heads",
 )
 
-KEY.trace('every size different')
+KEY.trace("every size different")
 KEY.step("the heads beside each other", "x.swapaxes(1, 2)", optional=True)
+
 
 @KEY.also_right
 def _(x):

@@ -1,7 +1,12 @@
 import numpy as np
 
 from course_lib.attention import attention_scores, softmax
-from course_tools.authoring.common_steps import KEYS, QUERIES, add_attention_steps, add_projection_steps
+from course_tools.authoring.common_steps import (
+    KEYS,
+    QUERIES,
+    add_attention_steps,
+    add_projection_steps,
+)
 from course_tools.authoring.exercise import Function, case
 from course_tools.authoring.inputs import quarters, random_mask
 
@@ -240,12 +245,13 @@ KEY.mistake(
     error_text="truth value of an array",
 )
 
-KEY.trace('2 heads of width 3', 'a causal mask')
+KEY.trace("2 heads of width 3", "a causal mask")
 add_projection_steps(KEY, "x @ w_q", "x @ w_k", "x @ w_v")
 KEY.step("the queries cut into heads", "q", after=[QUERIES], optional=True, called="q qh")
 add_attention_steps(KEY, "q", "k", after=["the queries cut into heads", KEYS], mask="mask")
 KEY.step("the heads' outputs", "heads", called="heads head out output context ctx")
 KEY.step("the merged heads", "merge_heads(heads)", called="merged concat joined combined")
+
 
 @KEY.also_right
 def _(x, w_q, w_k, w_v, w_o, n_heads, mask=None):

@@ -94,8 +94,9 @@ KEY.mistake(
     {CUT: "x.reshape(batch, n, -1, n_heads).swapaxes(1, 2)"},
 )
 
-KEY.trace('every size different')
+KEY.trace("every size different")
 KEY.step("each token cut into heads", "x.reshape(batch, n, n_heads, -1)")
+
 
 @KEY.also_right
 def _(x, n_heads):

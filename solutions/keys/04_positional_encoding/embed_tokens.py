@@ -90,9 +90,15 @@ KEY.mistake(
     {SUM: ("np.concatenate(np.broadcast_arrays(token_table[ids], position_table[positions]), -1)")},
 )
 
-KEY.trace('one sequence', 'a batch', 'a batch that goes on')
+KEY.trace("one sequence", "a batch", "a batch that goes on")
 KEY.step("the tokens' embeddings", "token_table[ids]", called="tok token tokens emb")
-KEY.step("the positions' embeddings", "position_table[positions]", called="pos position positions", after=())
+KEY.step(
+    "the positions' embeddings",
+    "position_table[positions]",
+    called="pos position positions",
+    after=(),
+)
+
 
 @KEY.also_right
 def _(ids, token_table, position_table, start=0):

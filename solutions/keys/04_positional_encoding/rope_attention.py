@@ -86,10 +86,16 @@ KEY.mistake(
     {"output, _ =": "output ="},
 )
 
-KEY.trace('positions with gaps', 'a batch', 'a small base')
+KEY.trace("positions with gaps", "a batch", "a small base")
 KEY.step("the turned queries", "rope(q, positions, base)", called="q query queries")
 KEY.step("the turned keys", "rope(k, positions, base)", called="k key keys", after=())
-add_attention_steps(KEY, "rope(q, positions, base)", "rope(k, positions, base)", after=["the turned queries", "the turned keys"])
+add_attention_steps(
+    KEY,
+    "rope(q, positions, base)",
+    "rope(k, positions, base)",
+    after=["the turned queries", "the turned keys"],
+)
+
 
 @KEY.also_right
 def _(q, k, v, positions, base=10000.0):

@@ -83,11 +83,18 @@ KEY.mistake(
     {"* frequencies": "* np.radians(frequencies)"},
 )
 
-KEY.trace('3 positions of width 4', 'a small base')
-KEY.step("the frequencies", "frequencies", "1 / frequencies", called="freq freqs frequencies div inv omega rates denom", optional=True)
+KEY.trace("3 positions of width 4", "a small base")
+KEY.step(
+    "the frequencies",
+    "frequencies",
+    "1 / frequencies",
+    called="freq freqs frequencies div inv omega rates denom",
+    optional=True,
+)
 KEY.step("the angles", "angles", called="angle angles theta args")
 KEY.step("the sines", "np.sin(angles)", called="sin sines", optional=True)
 KEY.step("the cosines", "np.cos(angles)", called="cos cosines", after=["the angles"], optional=True)
+
 
 @KEY.also_right
 def _(n_positions, d_model, base=10000.0):

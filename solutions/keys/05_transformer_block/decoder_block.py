@@ -83,12 +83,13 @@ KEY.mistake(
     {"return middle": "return x + middle"},
 )
 
-KEY.trace('both sublayers at work, shape (3, 4)', 'both sublayers at work, shape (2, 4, 6)')
+KEY.trace("both sublayers at work, shape (3, 4)", "both sublayers at work, shape (2, 4, 6)")
 KEY.step("the first norm's output", "normed", called="normed norm")
 KEY.step("the attention's output", "middle - x", called="attn attention attended")
 KEY.step("the first sum", "middle", called="middle x")
 KEY.step("the second norm's output", "rms_norm(middle)", called="normed norm")
 KEY.step("the hidden values", "hidden", called="hidden h")
+
 
 @KEY.also_right
 def _(x, w, n_heads):

@@ -103,9 +103,10 @@ KEY.mistake(
     {"return x\n": "return x * (1 - p)\n", "x / (1 - p)": "x"},
 )
 
-KEY.trace('a quarter dropped', 'most dropped, in a batch')
+KEY.trace("a quarter dropped", "most dropped, in a batch")
 KEY.step("the entries that are kept", "x * (draws >= p)", optional=True)
 KEY.step("the scaled entries", "x / (1 - p)", after=(), optional=True)
+
 
 @KEY.also_right
 def _(x, p, draws, training=True):

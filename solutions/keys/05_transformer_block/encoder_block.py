@@ -159,12 +159,13 @@ KEY.mistake(
     section="Encoder, decoder, or both",
 )
 
-KEY.trace('trained norms, shape (3, 4)', 'trained norms, shape (2, 4, 6)')
+KEY.trace("trained norms, shape (3, 4)", "trained norms, shape (2, 4, 6)")
 KEY.step("the attention's output", "attended", called="attn att attention attended a")
 KEY.step("the first sum", "x + attended", called="sum res residual")
 KEY.step("the first norm's output", "middle", called="middle h norm x1 y")
 KEY.step("the feed-forward network's output", "fed", called="ff ffn fed f mlp")
 KEY.step("the second sum", "middle + fed", called="sum res residual")
+
 
 @KEY.also_right
 def _(x, w, n_heads):

@@ -102,11 +102,12 @@ KEY.mistake(
     {"@ w_1": "@ w_1.T", "@ w_2": "@ w_2.T"},
 )
 
-KEY.trace('a sentence', 'a batch')
+KEY.trace("a sentence", "a batch")
 KEY.step("the first product", "x @ w_1", optional=True)
 KEY.step("the first layer's output", "x @ w_1 + b_1", called="z pre h hidden")
 KEY.step("the hidden values after ReLU", "hidden", called="h hidden a act relu activated")
 KEY.step("the second product", "hidden @ w_2", optional=True)
+
 
 @KEY.also_right
 def _(x, w_1, b_1, w_2, b_2):

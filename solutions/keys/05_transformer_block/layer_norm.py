@@ -115,11 +115,31 @@ KEY.mistake(
     section="The trap: what does the skip carry?",
 )
 
-KEY.trace('one token', '2 tokens of width 5', 'a batch', 'a large eps')
+KEY.trace("one token", "2 tokens of width 5", "a batch", "a large eps")
 KEY.step("the means", "x.mean(axis=-1, keepdims=True)", called="mean mu m average avg")
-KEY.step("the variances", "variance", "variance**0.5", "variance + eps", called="var variance std sigma", after=())
-KEY.step("the divisors", "np.sqrt(variance + eps)", "1 / np.sqrt(variance + eps)", called="std denom sigma", after=["the variances"], optional=True)
-KEY.step("the normalised values", "centred / np.sqrt(variance + eps)", "centred / np.sqrt(variance + eps) * gain", called="norm normed normalised normalized hat z")
+KEY.step(
+    "the variances",
+    "variance",
+    "variance**0.5",
+    "variance + eps",
+    called="var variance std sigma",
+    after=(),
+)
+KEY.step(
+    "the divisors",
+    "np.sqrt(variance + eps)",
+    "1 / np.sqrt(variance + eps)",
+    called="std denom sigma",
+    after=["the variances"],
+    optional=True,
+)
+KEY.step(
+    "the normalised values",
+    "centred / np.sqrt(variance + eps)",
+    "centred / np.sqrt(variance + eps) * gain",
+    called="norm normed normalised normalized hat z",
+)
+
 
 @KEY.also_right
 def _(x, gain, bias, eps=1e-5):

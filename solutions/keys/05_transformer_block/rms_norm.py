@@ -67,9 +67,21 @@ KEY.mistake(
     section="The trap: what does the skip carry?",
 )
 
-KEY.trace('one token', '2 tokens of width 5', 'a batch', 'a large eps')
-KEY.step("the mean squares", "mean_square", "mean_square**0.5", "mean_square + eps", called="ms mean square sq rms")
-KEY.step("the divisors", "np.sqrt(mean_square + eps)", "1 / np.sqrt(mean_square + eps)", called="rms denom scale root")
+KEY.trace("one token", "2 tokens of width 5", "a batch", "a large eps")
+KEY.step(
+    "the mean squares",
+    "mean_square",
+    "mean_square**0.5",
+    "mean_square + eps",
+    called="ms mean square sq rms",
+)
+KEY.step(
+    "the divisors",
+    "np.sqrt(mean_square + eps)",
+    "1 / np.sqrt(mean_square + eps)",
+    called="rms denom scale root",
+)
+
 
 @KEY.also_right
 def _(x, eps=1e-6):

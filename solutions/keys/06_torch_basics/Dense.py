@@ -86,7 +86,7 @@ KEY.mistake(
 )
 KEY.equivalent("The first values are not checked.", "self.bias = nn.Parameter(torch.ones(d_out))")
 
-KEY.trace('one token', 'a square weight', 'a batch')
+KEY.trace("one token", "a square weight", "a batch")
 KEY.step("the product with the weight", "x @ self.weight.T", optional=True)
 
 KEY.also_right({"x @ self.weight.T": "torch.einsum('...i,oi->...o', x, self.weight)"})

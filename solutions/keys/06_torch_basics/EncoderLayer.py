@@ -102,12 +102,13 @@ KEY.mistake(
     {"return self.mlp_norm": "return "},
 )
 
-KEY.trace('one sentence', 'a batch, in training')
+KEY.trace("one sentence", "a batch, in training")
 KEY.step("the attention's output", "self.attention(x)", called="attn att attention a")
 KEY.step("the first sum", "x + self.attention(x)", called="sum res residual")
 KEY.step("the first norm's output", "middle", called="middle h norm x1 y")
 KEY.step("the MLP's output", "self.mlp(middle)", called="ff ffn f mlp m")
 KEY.step("the second sum", "middle + self.mlp(middle)", called="sum res residual")
+
 
 @KEY.also_right
 class _(nn.Module):

@@ -126,7 +126,7 @@ KEY.mistake(
     section="Train and eval",
 )
 
-KEY.trace('a sentence', 'a batch')
+KEY.trace("a sentence", "a batch")
 KEY.step("the output of `up`", "self.up(x)", called="up h hidden")
 KEY.step("the hidden values after ReLU", "hidden", called="h hidden a act relu")
 

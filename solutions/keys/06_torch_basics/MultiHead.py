@@ -1,4 +1,9 @@
-from course_tools.authoring.common_steps import KEYS, QUERIES, add_attention_steps, add_projection_steps
+from course_tools.authoring.common_steps import (
+    KEYS,
+    QUERIES,
+    add_attention_steps,
+    add_projection_steps,
+)
 from course_tools.authoring.exercise import Module, case
 
 KEY = Module(
@@ -146,12 +151,14 @@ KEY.mistake(
     error_text="view size is not compatible",
 )
 
-KEY.trace('2 heads of width 3', 'every size equal')
+KEY.trace("2 heads of width 3", "every size equal")
 add_projection_steps(KEY, "self.query(x)", "self.key(x)", "self.value(x)")
 KEY.step("the queries cut into heads", "q", after=[QUERIES], optional=True, called="q qh")
 # torch's own attention shows neither its scores nor its weights.
 add_attention_steps(KEY, "q", "k", after=["the queries cut into heads", KEYS], optional=True)
 KEY.step("the heads' outputs", "heads", called="heads head out output context ctx")
-KEY.step("the merged heads", "heads.transpose(1, 2).flatten(2)", called="merged concat joined combined")
+KEY.step(
+    "the merged heads", "heads.transpose(1, 2).flatten(2)", called="merged concat joined combined"
+)
 
 KEY.also_right({FUSED: "torch.softmax(q @ k.transpose(-1, -2) * k.size(-1) ** -0.5, dim=-1) @ v"})

@@ -75,10 +75,11 @@ KEY.mistake(
     {" for _ in range(n_layers)]": "] * n_layers"},
 )
 
-KEY.trace('switched off by eval')
+KEY.trace("switched off by eval")
 KEY.step("the first layer's output", "self.layers[0](first.x)")
 KEY.step("the first ReLU's output", "F.relu(self.layers[0](first.x))")
 KEY.step("the stream after one layer", "first.x + F.relu(self.layers[0](first.x))", called="x")
+
 
 @KEY.also_right
 class _(nn.Module):

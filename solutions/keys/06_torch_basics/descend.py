@@ -134,12 +134,13 @@ KEY.equivalent(
 )
 KEY.equivalent("The values are the same, with autograd's record or without.", "return w")
 
-KEY.trace('one step, three weights', 'two steps')
+KEY.trace("one step, three weights", "two steps")
 KEY.step("the first predictions", "x @ first.w", called="pred preds prediction hat", optional=True)
 KEY.step("the first loss", "first.loss", called="loss mse")
 GRADIENT = "2 * x.T @ (x @ first.w - y) / len(y)"
 KEY.step("the first gradient", GRADIENT, called="grad g gradient")
 KEY.step("the weights after one step", f"first.w - lr * {GRADIENT}", called="w weights")
+
 
 @KEY.also_right
 def _(w, x, y, lr, n_steps):

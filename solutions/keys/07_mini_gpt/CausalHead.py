@@ -1,4 +1,9 @@
-from course_tools.authoring.common_steps import KEYS, QUERIES, add_attention_steps, add_projection_steps
+from course_tools.authoring.common_steps import (
+    KEYS,
+    QUERIES,
+    add_attention_steps,
+    add_projection_steps,
+)
 from course_tools.authoring.exercise import Module, case
 
 KEY = Module(
@@ -75,8 +80,16 @@ KEY.mistake(
     {"-torch.inf": "0"},
 )
 
-KEY.trace('one sentence', 'a batch')
+KEY.trace("one sentence", "a batch")
 add_projection_steps(KEY, "q", "k", "v")
-add_attention_steps(KEY, "q", "k", after=[QUERIES, KEYS], mask="array(allowed)", scores="first.scores", optional=True)
+add_attention_steps(
+    KEY,
+    "q",
+    "k",
+    after=[QUERIES, KEYS],
+    mask="array(allowed)",
+    scores="first.scores",
+    optional=True,
+)
 
 KEY.also_right({"scores = scores.masked_fill(": "scores.masked_fill_(", "dim=-1": "dim=2"})

@@ -115,9 +115,14 @@ KEY.mistake(
     {"bias=False)": "bias=False)\n        self.head.weight = self.embedding.weight"},
 )
 
-KEY.trace('one block', 'two blocks, a batch')
+KEY.trace("one block", "two blocks, a batch")
 KEY.step("the tokens' embeddings", "self.embedding(tokens)", called="tok token emb")
-KEY.step("the positions' embeddings", "self.positions.weight[: tokens.shape[1]]", called="pos position positions", after=())
+KEY.step(
+    "the positions' embeddings",
+    "self.positions.weight[: tokens.shape[1]]",
+    called="pos position positions",
+    after=(),
+)
 KEY.step("the sum of the embeddings", "first.x", called="x h")
 KEY.step("the first block's output", "self.blocks[0](first.x)", called="x h")
 KEY.step("the last block's output", "x", called="x h")

@@ -89,10 +89,11 @@ KEY.mistake(
     {"tokens[:-1], tokens[1:]": "np.roll(tokens, 1), tokens"},
 )
 
-KEY.trace('a repeated pair', 'a longer text')
+KEY.trace("a repeated pair", "a longer text")
 KEY.step("the counts", "counts", "counts - 1", called="counts count table c")
 KEY.step("the counts with 1 added", "counts", called="counts smoothed")
 KEY.step("the rows' totals", "counts.sum(axis=-1)", called="total totals sum sums", optional=True)
+
 
 @KEY.also_right
 def _(tokens, vocab_size):

@@ -199,9 +199,20 @@ KEY.mistake(
     section="Inputs and targets",
 )
 
-KEY.trace('3 positions, 5 tokens', 'a batch', 'rows far apart')
-KEY.step("the log-probabilities", "log_probs", "np.exp(log_probs)", "-log_probs", "(logits - log_probs)[..., 0]", "(shifted - log_probs)[..., 0]", called="probs prob p logp lse logsumexp")
-KEY.step("the targets' log-probabilities", "picked", "-picked", called="picked chosen correct losses nll")
+KEY.trace("3 positions, 5 tokens", "a batch", "rows far apart")
+KEY.step(
+    "the log-probabilities",
+    "log_probs",
+    "np.exp(log_probs)",
+    "-log_probs",
+    "(logits - log_probs)[..., 0]",
+    "(shifted - log_probs)[..., 0]",
+    called="probs prob p logp lse logsumexp",
+)
+KEY.step(
+    "the targets' log-probabilities", "picked", "-picked", called="picked chosen correct losses nll"
+)
+
 
 @KEY.also_right
 def _(logits, targets):

@@ -94,9 +94,10 @@ KEY.mistake(
     {"tokens[places], tokens[places + 1]": "places, places + 1"},
 )
 
-KEY.trace('three windows')
+KEY.trace("three windows")
 KEY.step("the inputs", "tokens[places]", called="x xs inputs input")
 KEY.step("the targets", "tokens[places + 1]", called="y ys targets target", after=())
+
 
 @KEY.also_right
 def _(tokens, starts, context):

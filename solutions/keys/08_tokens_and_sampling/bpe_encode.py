@@ -105,9 +105,16 @@ def _(text, merges):
         ids = merge_pair(ids, known[0], 256 + merges.index(known[0]))
     return ids
 
-KEY.trace('merges that build on each other', 'an accent')
+
+KEY.trace("merges that build on each other", "an accent")
 KEY.step("the bytes of the text", "first.ids", called="ids tokens")
-KEY.step("the tokens after the first merge", "merge_pair(first.ids, merges[0], 256)", called="ids tokens", optional=True)
+KEY.step(
+    "the tokens after the first merge",
+    "merge_pair(first.ids, merges[0], 256)",
+    called="ids tokens",
+    optional=True,
+)
+
 
 @KEY.also_right
 def _(text, merges):

@@ -226,17 +226,43 @@ KEY.mistake(
 )
 KEY.equivalent("No case puts top_p on a running total.", "probs[order[before > top_p]] = 0")
 
-KEY.trace('temperature 0.5', 'top-k 4', 'top-p 0.7', 'all three')
-KEY.step("the logits after temperature", "logits / temperature", called="scaled z", shift=True, any_order=True, optional=True)
-# Hiding the logits before the softmax is as good, and then these values never arise.
-KEY.step("the probabilities after temperature", "first.probs", called="probs p", any_order=True, optional=True)
+KEY.trace("temperature 0.5", "top-k 4", "top-p 0.7", "all three")
 KEY.step(
-    "the probabilities after top-k",
-    *(f"top_k and softmax({kept} / temperature)" for kept in ("np.where(logits >= logits[order[:top_k]].min(), logits, -np.inf)", "logits[order[:top_k]]")),
+    "the logits after temperature",
+    "logits / temperature",
+    called="scaled z",
+    shift=True,
     any_order=True,
     optional=True,
 )
-KEY.step("the running totals", "top_p and before + np.diff(before, append=1)", "top_p and before", called="cum cumulative cumsum running", optional=True)
+# Hiding the logits before the softmax is as good, and then these values never arise.
+KEY.step(
+    "the probabilities after temperature",
+    "first.probs",
+    called="probs p",
+    any_order=True,
+    optional=True,
+)
+KEY.step(
+    "the probabilities after top-k",
+    *(
+        f"top_k and softmax({kept} / temperature)"
+        for kept in (
+            "np.where(logits >= logits[order[:top_k]].min(), logits, -np.inf)",
+            "logits[order[:top_k]]",
+        )
+    ),
+    any_order=True,
+    optional=True,
+)
+KEY.step(
+    "the running totals",
+    "top_p and before + np.diff(before, append=1)",
+    "top_p and before",
+    called="cum cumulative cumsum running",
+    optional=True,
+)
+
 
 @KEY.also_right
 def _(logits, temperature=1.0, top_k=None, top_p=None):

@@ -85,8 +85,21 @@ KEY.mistake(
     section="Tying, positions, biases and norms",
 )
 
-KEY.trace('a few layers')
-KEY.grows({'vocab_size * d_model': 'the embedding and the head', 'd_model * context': 'the position table', 'd_model**2 * n_layers': "the blocks' matrices", 'd_model * n_layers': "the blocks' norms", 'd_model': 'the final norm', }, vocab_size=1, d_model=1, n_layers=1, context=1)
+KEY.trace("a few layers")
+KEY.grows(
+    {
+        "vocab_size * d_model": "the embedding and the head",
+        "d_model * context": "the position table",
+        "d_model**2 * n_layers": "the blocks' matrices",
+        "d_model * n_layers": "the blocks' norms",
+        "d_model": "the final norm",
+    },
+    vocab_size=1,
+    d_model=1,
+    n_layers=1,
+    context=1,
+)
+
 
 @KEY.also_right
 def _(vocab_size, d_model, n_layers, context):

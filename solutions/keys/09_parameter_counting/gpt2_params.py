@@ -121,8 +121,21 @@ KEY.term("vector", "one vector of the width in each block", lambda v, d, n, c, *
 KEY.term("norm", "two vectors of the width in each block", lambda v, d, n, c, **_: 2 * n * d)
 KEY.term("mlp_matrix", "one of the MLP's matrices", lambda v, d, n, c, **_: 4 * n * d * d)
 
-KEY.trace('a few layers', 'a few layers, untied')
-KEY.grows({'vocab_size * d_model': 'the embedding and the head', 'd_model * context': 'the position table', 'd_model**2 * n_layers': "the blocks' matrices", 'd_model * n_layers': "the blocks' biases and norms", 'd_model': 'the final norm', }, vocab_size=1, d_model=1, n_layers=1, context=1)
+KEY.trace("a few layers", "a few layers, untied")
+KEY.grows(
+    {
+        "vocab_size * d_model": "the embedding and the head",
+        "d_model * context": "the position table",
+        "d_model**2 * n_layers": "the blocks' matrices",
+        "d_model * n_layers": "the blocks' biases and norms",
+        "d_model": "the final norm",
+    },
+    vocab_size=1,
+    d_model=1,
+    n_layers=1,
+    context=1,
+)
+
 
 @KEY.also_right
 def _(vocab_size, d_model, n_layers, context, tied=True):

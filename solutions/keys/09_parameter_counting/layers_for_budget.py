@@ -81,9 +81,18 @@ KEY.mistake(
     {"(12 * d_model**2)": "12 * d_model**2"},
 )
 
-KEY.trace('a little to spare')
-KEY.step("the size of the two ends", "2 * vocab_size * d_model", "left", called="ends embedding embeddings fixed left remaining rest", optional=True)
-KEY.step("the size of one block", "12 * d_model**2", called="block layer per", after=(), optional=True)
+KEY.trace("a little to spare")
+KEY.step(
+    "the size of the two ends",
+    "2 * vocab_size * d_model",
+    "left",
+    called="ends embedding embeddings fixed left remaining rest",
+    optional=True,
+)
+KEY.step(
+    "the size of one block", "12 * d_model**2", called="block layer per", after=(), optional=True
+)
+
 
 @KEY.also_right
 def _(budget, vocab_size, d_model):

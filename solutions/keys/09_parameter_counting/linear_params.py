@@ -59,7 +59,14 @@ KEY.mistake(
     {"d_in * d_out": "d_in + d_out"},
 )
 
-KEY.trace('widening', 'widening, no bias')
-KEY.grows({'d_in * d_out': 'the matrix', 'd_out': 'the bias', }, d_in=1, d_out=1)
+KEY.trace("widening", "widening, no bias")
+KEY.grows(
+    {
+        "d_in * d_out": "the matrix",
+        "d_out": "the bias",
+    },
+    d_in=1,
+    d_out=1,
+)
 
 KEY.also_right({f"d_in * d_out + {BIAS}": "(d_in + bias) * d_out"})

@@ -100,8 +100,17 @@ KEY.term("table", "one table of the vocabulary", lambda v, d, n: v * d)
 KEY.term("square", "one square matrix in each block", lambda v, d, n: n * d * d)
 KEY.term("mlp", "each block's MLP", lambda v, d, n: 8 * n * d * d)
 
-KEY.trace('a few layers')
-KEY.grows({'vocab_size * d_model': 'the embedding and the head', 'd_model**2 * n_layers': "the blocks' matrices", }, vocab_size=1, d_model=1, n_layers=1)
+KEY.trace("a few layers")
+KEY.grows(
+    {
+        "vocab_size * d_model": "the embedding and the head",
+        "d_model**2 * n_layers": "the blocks' matrices",
+    },
+    vocab_size=1,
+    d_model=1,
+    n_layers=1,
+)
+
 
 @KEY.also_right
 def _(vocab_size, d_model, n_layers):

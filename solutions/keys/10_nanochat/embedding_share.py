@@ -73,11 +73,12 @@ KEY.mistake(
     {"return ends": "return 100 * ends"},
 )
 
-KEY.trace('a small model', 'a small model, tied')
+KEY.trace("a small model", "a small model, tied")
 KEY.step("the size of one table", "table", called="table")
 KEY.step("the size of the ends", "ends", called="ends")
 KEY.step("the size of the blocks", "blocks", called="blocks", after=())
 KEY.step("the total", "ends + blocks", called="total")
+
 
 @KEY.also_right
 def _(depth, vocab_size, tied=False):

@@ -92,12 +92,25 @@ KEY.mistake(
     {"output, _ =": "output ="},
 )
 
-KEY.trace('one head', '2 KV heads for 6')
+KEY.trace("one head", "2 KV heads for 6")
 KEY.step("the normalised queries", "rms_norm(q)", called="q query queries")
 KEY.step("the normalised keys", "rms_norm(first.k)", called="k key keys", after=())
-KEY.step("the keys for each query head", "rms_norm(k)", called="k", after=["the normalised keys"], optional=True)
+KEY.step(
+    "the keys for each query head",
+    "rms_norm(k)",
+    called="k",
+    after=["the normalised keys"],
+    optional=True,
+)
 KEY.step("the values for each query head", "v", called="v", after=(), optional=True)
-add_attention_steps(KEY, "rms_norm(q)", "rms_norm(k)", after=["the normalised queries", "the keys for each query head"], mask="causal_mask(n)")
+add_attention_steps(
+    KEY,
+    "rms_norm(q)",
+    "rms_norm(k)",
+    after=["the normalised queries", "the keys for each query head"],
+    mask="causal_mask(n)",
+)
+
 
 @KEY.also_right
 def _(q, k, v):

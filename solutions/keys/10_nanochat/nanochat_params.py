@@ -151,8 +151,17 @@ KEY.term(
     lambda depth, *_, **__: 2048 * 64 * depth,
 )
 
-KEY.trace('fewer tokens', 'three KV heads')
-KEY.grows({'depth * vocab_size': 'the embedding and the head', 'depth**3': "the blocks' matrices that are as wide as the model", 'depth**2': 'the shared key and value matrices', }, depth=6, vocab_size=1)
+KEY.trace("fewer tokens", "three KV heads")
+KEY.grows(
+    {
+        "depth * vocab_size": "the embedding and the head",
+        "depth**3": "the blocks' matrices that are as wide as the model",
+        "depth**2": "the shared key and value matrices",
+    },
+    depth=6,
+    vocab_size=1,
+)
+
 
 @KEY.also_right
 def _(depth, vocab_size=65536, n_kv_heads=None):

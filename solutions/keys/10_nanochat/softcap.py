@@ -79,9 +79,10 @@ KEY.mistake(
     {"cap * np.tanh(logits / cap)": "cap * np.tan(logits / cap)"},
 )
 
-KEY.trace('large logits', 'a cap of about 2')
+KEY.trace("large logits", "a cap of about 2")
 KEY.step("the logits divided by the cap", "logits / cap", called="scaled z")
 KEY.step("the tanh", "np.tanh(logits / cap)", called="tanh t squashed", optional=True)
+
 
 @KEY.also_right
 def _(logits, cap=15.0):

@@ -157,8 +157,19 @@ KEY.term("two_vectors", "one LayerNorm", lambda d, heads, f: 2 * d)
 KEY.term("square", "one of attention's matrices", lambda d, heads, f: d * d)
 KEY.term("ffn_matrix", "one of the FFN's matrices", lambda d, heads, f: d * f)
 
-KEY.trace('a small layer')
-KEY.grows({'d_model**2': "the attention's matrices", 'd_model * d_ff': "the feed-forward network's matrices", 'd_ff': 'the first feed-forward bias', 'd_model': 'the other biases and the norms', }, d_model=126, n_heads=1, d_ff=1)
+KEY.trace("a small layer")
+KEY.grows(
+    {
+        "d_model**2": "the attention's matrices",
+        "d_model * d_ff": "the feed-forward network's matrices",
+        "d_ff": "the first feed-forward bias",
+        "d_model": "the other biases and the norms",
+    },
+    d_model=126,
+    n_heads=1,
+    d_ff=1,
+)
+
 
 @KEY.also_right
 def _(d_model, n_heads, d_ff):

@@ -74,10 +74,11 @@ KEY.mistake(
     section="Why the FFN does not quite double",
 )
 
-KEY.trace('a larger layer')
+KEY.trace("a larger layer")
 KEY.step("the old feed-forward network", "ffn", called="ffn", optional=True)
 KEY.step("the new feed-forward network", "new_ffn", called="new_ffn", after=(), optional=True)
 KEY.step("the old layer", "rest + ffn", called="old total")
+
 
 @KEY.also_right
 def _(d_model, d_ff, new_d_ff):

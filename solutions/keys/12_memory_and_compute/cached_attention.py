@@ -138,10 +138,11 @@ KEY.mistake(
     {"output, k_all, v_all": "output, v_all, k_all"},
 )
 
-KEY.trace('one token after 3', '2 tokens after 3', 'a batch')
+KEY.trace("one token after 3", "2 tokens after 3", "a batch")
 KEY.step("all the keys", "k_all", called="k keys")
 KEY.step("all the values", "v_all", called="v values", after=())
 add_attention_steps(KEY, "q", "k_all", after=["all the keys"], mask="mask")
+
 
 @KEY.also_right
 def _(q, k, v, k_cache, v_cache):

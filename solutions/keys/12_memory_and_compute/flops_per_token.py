@@ -97,8 +97,19 @@ KEY.mistake(
 KEY.term("table", "one table of the vocabulary", lambda v, d, n, c: 6 * v * d)
 KEY.term("attention", "attention's two products", lambda v, d, n, c: 12 * n * d * c)
 
-KEY.trace('a few layers')
-KEY.grows({'d_model**2 * n_layers': "the blocks' matrices", 'vocab_size * d_model': 'the head', 'd_model * n_layers * context': 'the attention over the context', }, vocab_size=1, d_model=1, n_layers=1, context=1)
+KEY.trace("a few layers")
+KEY.grows(
+    {
+        "d_model**2 * n_layers": "the blocks' matrices",
+        "vocab_size * d_model": "the head",
+        "d_model * n_layers * context": "the attention over the context",
+    },
+    vocab_size=1,
+    d_model=1,
+    n_layers=1,
+    context=1,
+)
+
 
 @KEY.also_right
 def _(vocab_size, d_model, n_layers, context):

@@ -66,8 +66,19 @@ KEY.mistake(
     {"n_active * expert": "n_experts * expert"},
 )
 
-KEY.trace('2 of 8')
-KEY.grows({'d_model * n_experts': 'the router', 'd_model * d_ff * n_experts': 'the stored experts', 'd_model * d_ff * n_active': 'the experts in use', }, d_model=1, d_ff=1, n_experts=16, n_active=1)
+KEY.trace("2 of 8")
+KEY.grows(
+    {
+        "d_model * n_experts": "the router",
+        "d_model * d_ff * n_experts": "the stored experts",
+        "d_model * d_ff * n_active": "the experts in use",
+    },
+    d_model=1,
+    d_ff=1,
+    n_experts=16,
+    n_active=1,
+)
+
 
 @KEY.also_right
 def _(d_model, d_ff, n_experts, n_active):

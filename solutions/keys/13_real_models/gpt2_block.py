@@ -171,18 +171,30 @@ KEY.mistake(
     {"middle = x +": "middle = x\n    middle +="},
 )
 
-KEY.trace('3 tokens, 2 heads', 'the second of two layers')
+KEY.trace("3 tokens, 2 heads", "the second of two layers")
 KEY.step("the first norm's output", "normed", called="normed norm h ln")
 for name, part in ((QUERIES, "query"), (KEYS, "key"), (VALUES, "value")):
-    KEY.step(name, f"linear(normed, 'attention.{part}')", called=f"{part[0]} {part}", after=["the first norm's output"])
+    KEY.step(
+        name,
+        f"linear(normed, 'attention.{part}')",
+        called=f"{part[0]} {part}",
+        after=["the first norm's output"],
+    )
 add_attention_steps(KEY, "q", "k", after=[QUERIES, KEYS], mask="causal_mask(len(x))")
 KEY.step("the heads' outputs", "heads", called="heads out")
 KEY.step("the attention's output", "middle - x", called="attn att attention", optional=True)
 KEY.step("the first sum", "middle", called="middle x")
-KEY.step("the second norm's output", "layer_norm(middle, *pair('mlp_norm'))", called="normed norm h ln")
-KEY.step("the MLP's first layer", "linear(layer_norm(middle, *pair('mlp_norm')), 'mlp.up')", called="up h hidden")
+KEY.step(
+    "the second norm's output", "layer_norm(middle, *pair('mlp_norm'))", called="normed norm h ln"
+)
+KEY.step(
+    "the MLP's first layer",
+    "linear(layer_norm(middle, *pair('mlp_norm')), 'mlp.up')",
+    called="up h hidden",
+)
 KEY.step("the hidden values after GELU", "hidden", called="hidden h act")
 KEY.step("the MLP's output", "linear(hidden, 'mlp.down')", called="down mlp", optional=True)
+
 
 @KEY.also_right
 def _(x, weights, layer, n_heads):

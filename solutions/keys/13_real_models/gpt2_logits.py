@@ -89,12 +89,16 @@ KEY.mistake(
     {HEAD: f"(e := np.exp({HEAD})) / e.sum(-1, keepdims=True)"},
 )
 
-KEY.trace('three tokens', 'two blocks, a full context')
+KEY.trace("three tokens", "two blocks, a full context")
 KEY.step("the tokens' embeddings", "weights['embedding.weight'][ids]", called="tok token emb")
 KEY.step("the sum of the embeddings", "first.x", called="x h")
 FIRST = "gpt2_block(first.x, weights, 0, n_heads)"
 KEY.step("the first block's output", FIRST, called="x h")
-KEY.step("the second block's output", f"gpt2_block({FIRST}, weights, 1, n_heads) if n_layers > 1 else None", called="x h")
+KEY.step(
+    "the second block's output",
+    f"gpt2_block({FIRST}, weights, 1, n_heads) if n_layers > 1 else None",
+    called="x h",
+)
 KEY.step("the final norm's output", "x", called="x h norm")
 
 KEY.also_right(

@@ -131,8 +131,21 @@ KEY.term("gain", "one gain in each block", lambda c: c["num_hidden_layers"] * c[
 KEY.term("table", "one table of the vocabulary", lambda c: c["vocab_size"] * c["hidden_size"])
 KEY.term("final_gain", "the final norm's gain", lambda c: c["hidden_size"])
 
-KEY.trace('4 heads', '16 heads share 2', 'tied')
-KEY.grows({'vocab_size * hidden_size': 'the embedding and the head', 'hidden_size**2 * num_hidden_layers': "the attention's matrices", 'hidden_size * intermediate_size * num_hidden_layers': 'the MLPs', 'hidden_size * num_hidden_layers': "the blocks' norms", 'hidden_size': 'the final norm', }, vocab_size=1, hidden_size=16, intermediate_size=1, num_hidden_layers=1)
+KEY.trace("4 heads", "16 heads share 2", "tied")
+KEY.grows(
+    {
+        "vocab_size * hidden_size": "the embedding and the head",
+        "hidden_size**2 * num_hidden_layers": "the attention's matrices",
+        "hidden_size * intermediate_size * num_hidden_layers": "the MLPs",
+        "hidden_size * num_hidden_layers": "the blocks' norms",
+        "hidden_size": "the final norm",
+    },
+    vocab_size=1,
+    hidden_size=16,
+    intermediate_size=1,
+    num_hidden_layers=1,
+)
+
 
 @KEY.also_right
 def _(config):

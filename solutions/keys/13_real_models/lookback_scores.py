@@ -92,8 +92,13 @@ KEY.mistake(
 )
 KEY.equivalent("The maps are square.", "queries = np.arange(back, maps.shape[2])")
 
-KEY.trace('the previous token', 'three places back')
-KEY.step("the weights on those tokens", "maps[..., queries, queries - back]", called="picked diag diagonal weights")
+KEY.trace("the previous token", "three places back")
+KEY.step(
+    "the weights on those tokens",
+    "maps[..., queries, queries - back]",
+    called="picked diag diagonal weights",
+)
+
 
 @KEY.also_right
 def _(maps, back):

@@ -99,11 +99,15 @@ KEY.mistake(
     {"logits[-1]": "logits"},
 )
 
-KEY.trace('a prompt of two', 'four new tokens')
+KEY.trace("a prompt of two", "four new tokens")
 LOGITS = "gpt2_logits(text[: len(ids) + {}], weights, n_heads)"
 KEY.step("the logits of the prompt", LOGITS.format(0), called="logits")
-KEY.step("the logits of the next token", LOGITS.format(0) + "[-1]", called="last logits", optional=True)
-KEY.step("the logits after one new token", LOGITS.format(1) + " if n_new > 1 else None", called="logits")
+KEY.step(
+    "the logits of the next token", LOGITS.format(0) + "[-1]", called="last logits", optional=True
+)
+KEY.step(
+    "the logits after one new token", LOGITS.format(1) + " if n_new > 1 else None", called="logits"
+)
 
 KEY.also_right(
     {"[*text, logits[-1].argmax().item()]": "list(np.append(text, np.argsort(logits)[-1, -1]))"}
