@@ -1,5 +1,7 @@
 """Words the findings about a wrong function or module: one thing to fix first, then the rest."""
 
+import numpy as np
+
 from course_kit.checking.data.keys import Key
 from course_kit.checking.data.observations import Site
 from course_kit.checking.data.results import Example, Result
@@ -36,50 +38,54 @@ def explain_code(result: Result, key: Key, trials: list[Trial], found: Findings)
         lead.append(symptom(focus, found.operands, advise=first is None))
     elif not first and not found.parts and not (path and path.step != RESULT):
         lead.append(symptom(focus, {}, advise=path is None))
-    result.also = [_told(each) for each in diagnoses if each is not first and each != first]
+    result.also = [_told(each) for each in diagnoses if each != first]
 
     if found.parts:
-        assert public.study
-        result.step = next(iter(found.parts))
-        if found.unexplained:
-            right = [
-                name
-                for name in dict.fromkeys(public.study.parts.values())
-                if name not in found.parts
-            ]
-            sentences = list(found.parts.values())
-            (result.also if first else lead).append(sentences[0])
-            lead += [f"It is right for {listed(right)}."] * bool(right and not first)
-            result.also += sentences[1:]
+        lead += _explain_parts(result, public, found)
     elif path:
-        case = public.probe.cases[path.case].name
-        stopped = next(t.outcome.failure for t in found.trials if t.case.name == case)
-        sentence = _steps(path, is_stopped=stopped is not None)
-        lead.append(
-            sentence
-            if case == focus.case.name
-            else f'On "{case}": {sentence[:1].lower()}{sentence[1:]}'
-        )
-        result.step = path.step
-        if path.site:
-            result.line, result.code = path.site.number, path.site.line
-        if path.expected is not None and (path.site or not stopped):
-            yours = (
-                ""
-                if path.yours is None
-                else shown(path.yours if path.yours.ndim else path.yours.item())
-            )
-            expected = shown(path.expected if path.expected.ndim else path.expected.item())
-            result.step_values = Example(f'{path.step}, on "{case}"', "", yours, expected)
-    if (
-        not found.unexplained
-        and len(diagnoses) == 1
-        and not any(t.outcome.failure for t in found.trials)
-    ):
-        lead.append("Nothing else is wrong on these cases.")
+        lead += _explain_path(result, public.probe.cases[path.case].name, path, found)
+    has_raised = any(trial.outcome.failure for trial in found.trials)
+    if not found.unexplained and len(diagnoses) == 1 and not has_raised:
+        lead.append("That explains every case that fails.")
     elif first and not found.parts and (left := found.unexplained) and not path:
         result.also.append(f"That is not all. {symptom(found.trials[left[0]], {}, advise=False)}")
     result.message = " ".join(filter(None, lead))
+
+
+def _explain_parts(result: Result, public: Key, found: Findings) -> list[str]:
+    """The sentences for the lead. Where names account for everything, there are none."""
+    assert public.study
+    result.step = next(iter(found.parts))
+    sentences = list(found.parts.values()) if found.unexplained else []
+    if found.main or not sentences:
+        result.also += sentences
+        return []
+    result.also += sentences[1:]
+    right = [name for name in dict.fromkeys(public.study.parts.values()) if name not in found.parts]
+    return [sentences[0], *[f"It is right for {listed(right)}."] * bool(right)]
+
+
+def _explain_path(result: Result, case: str, path: Divergence, found: Findings) -> list[str]:
+    result.step = path.step
+    if path.site:
+        result.line, result.code = path.site.number, path.site.line
+    if path.expected is not None and (path.site or not path.stopped):
+        yours, expected = _shown(path.yours), _shown(path.expected)
+        result.step_values = Example(f'{path.step}, on "{case}"', "", yours, expected)
+    is_located = path.site and path.step != RESULT
+    if found.main and found.focus in found.explained and not is_located:
+        return []  # the name says more
+    sentence = _steps(path)
+    is_elsewhere = case != found.trials[found.focus].case.name
+    return [
+        f'On "{case}": {sentence[0].lower()}{sentence[1:]}'
+        if sentence and is_elsewhere
+        else sentence
+    ]
+
+
+def _shown(array: np.ndarray | None) -> str:
+    return "" if array is None else shown(array if array.ndim else array.item())
 
 
 def _told(diagnosis: Diagnosis) -> str:
@@ -101,16 +107,18 @@ def _groups(key: Key, trials: list[Trial], focus: Trial) -> str:
     return " ".join([f"Right for {listed(right)}; wrong for {listed(wrong)}.", *touched])
 
 
-def _steps(path: Divergence, is_stopped: bool) -> str:
+def _steps(path: Divergence) -> str:
     right = f"Right as far as {path.right_step}{_on(path.right_site)}. " if path.right_step else ""
-    if path.site is None and is_stopped:
+    if path.site is None and path.stopped:
         if path.step in (None, RESULT):
             return right.strip()
-        return f"{right}When it stops, it has not yet computed {path.step}."
+        return f"{right}It stops before it has {path.step}."
     if path.site is None:
-        return f"{right}The first step whose values are nowhere in your code is {path.step}."
+        return f"{right}The first step that is missing or wrong is {path.step}."
     if path.skipped:
-        return f"{right}The next step, {path.step}, is missing or has other values."
+        return f"{right}The next step, {path.step}, is missing or wrong."
+    if path.step == path.right_step:
+        return f"{right}Line {path.site.number} then scales those values again."
     return f"{right}The first thing that differs is {path.step}{_on(path.site)}."
 
 

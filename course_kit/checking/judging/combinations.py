@@ -1,7 +1,5 @@
 """Finds the listed mistakes, one or several, that account for an answer's outputs and values."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from course_kit.checking.data.fingerprints import (
@@ -14,8 +12,8 @@ from course_kit.checking.data.fingerprints import (
     load,
 )
 from course_kit.checking.data.keys import Key
-from course_kit.checking.data.observations import Trace
 from course_kit.checking.judging.diagnosis import is_telling
+from course_kit.checking.judging.steps import Divergence
 from course_kit.checking.judging.trial import Trial
 
 
@@ -64,23 +62,13 @@ class Candidates:
                     explained |= set(np.flatnonzero(agreed).tolist())
         return sorted(named, key=self._first_case), explained
 
-    def by_steps(self, case: int, trace: Trace, wrong_steps: Iterable[int]) -> list[int]:
-        """The mistakes that give one of the answer's own values for a step that it has wrong."""
-        values = [site.runs.numpy() for site in trace.sites]
-        found = np.array(
-            [fingerprint(runs[-1].ravel()) if is_telling(runs) else 0 for runs in values]
-        )
-        start = self.study.traced.index(case) * len(self.study.steps)
-        named: dict[int, None] = {}
-        for step in wrong_steps:
-            column = self.steps[:, start + step]
-            distinct = np.unique(column[self.possible])
-            hits = np.argwhere(alike(distinct[:, None], found))
-            if len(hits):  # an earlier value may be only on the way to the last
-                named |= dict.fromkeys(
-                    self._common(self._best(column == distinct[hits[hits[:, 1].argmax(), 0]]))
-                )
-        return list(named)
+    def by_step(self, path: Divergence) -> list[int]:
+        """The mistakes that give the very value which the answer has for its first wrong step."""
+        if path.yours is None or not is_telling(path.yours):
+            return []
+        column = self.study.traced.index(path.case) * len(self.study.steps) + path.index
+        found = np.array(fingerprint(path.yours.ravel()))
+        return self._common(self._best(alike(self.steps[:, column], found)))
 
     def _classes(self, chosen: np.ndarray) -> list[list[int]]:
         classes: dict[tuple[str, int], list[int]] = {}

@@ -7,10 +7,10 @@ from course_kit.checking.judging.diagnosis import Diagnosis
 
 # What NumPy has in place of a name from torch, TensorFlow or elsewhere.
 IN_NUMPY = {
-    "dim|dims|dim0|dim1": "`axis` for an axis, and `ndim` for their number",
-    "keepdim|keep_dims": "`keepdims`",
-    "unbiased|correction": "`ddof`",
-    "diagonal": "`k`",
+    "dim|dims|dim0|dim1": "`axis=`",
+    "keepdim|keep_dims": "`keepdims=`",
+    "unbiased|correction": "`ddof=`",
+    "diagonal": "`k=`",
     "unsqueeze|expand_dims": "`np.expand_dims`, or an index of None",
     "permute|perm": "`transpose`, with all the axes",
     "cat|concat|concatenate": "`np.concatenate`",
@@ -52,7 +52,7 @@ IN_TORCH = {
 _UNKNOWN_NAME = re.compile(
     r"'(numpy\.\w+|Tensor)' object has no attribute '(\w+)'"
     r"|module '(numpy|torch)[\w.]*' has no attribute '(\w+)'"
-    r"|()unexpected keyword argument '(\w+)'"
+    r"|()unexpected keyword argument '(\w+)'|()'(\w+)' is an invalid keyword argument"
 )
 
 CARET = Diagnosis(
@@ -104,7 +104,7 @@ CAUSES = [
     ),
     (
         "sizes_not_in_a_tuple",
-        r"(zeros|ones|empty|full)\([^(].*\n.*(as a data type|multiple values for argument 'dtype')",
+        r"(zeros|ones|empty|full)\([^(].*\n.*(as a data type|multiple values|given by name)",
         "You give the sizes one by one, as torch allows. NumPy wants them together in one tuple.",
     ),
     (
@@ -274,6 +274,8 @@ def _other_library(name: str, is_torch: bool, line: str) -> Diagnosis | None:
     known = {n: ours for n in names for theirs, ours in table.items() if re.fullmatch(theirs, n)}
     if name not in known:
         return None
+    if re.search(r"\.dim\(", line) and name == "dim":
+        known[name] = "`.ndim`"
     library = "torch" if is_torch else "NumPy"
     return Diagnosis(
         "numpy_spelling" if is_torch else "torch_spelling",

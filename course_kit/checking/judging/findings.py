@@ -49,12 +49,11 @@ def find(key: Key, trials: list[Trial], seen: Observation, closer: CloserLook | 
             key, trials = public, again
     found = Findings(trials)
     causes, forms = _by_values(key, found)
-    axes = limited_axes(found.trials, found.explained) if not key.probe.kind == "module" else None
+    axes = limited_axes(found.trials, found.explained) if key.probe.kind != "module" else None
     found.focus = _focus(found.trials, axes[1] if axes else set(), public)
     errors = _by_errors(key, found)
-    if closer is None:
-        found.request = _request(public, found, is_public=key is public)
-    elif public.study:
+    found.request = _request(public, found, is_public=key is public)
+    if closer and public.study:
         causes += _by_closer_look(public, found, closer, axes[1] if axes else set(), key is public)
 
     focus = found.trials[found.focus]
@@ -115,7 +114,7 @@ def _by_values(key: Key, found: Findings) -> tuple[list[Diagnosis], list[Diagnos
 
 
 def _combined(key: Key, trials: list[Trial]) -> tuple[list[Diagnosis], set[int]]:
-    if key.study is None:
+    if not (key.study and key.mistakes):
         return [], set()
     mistakes, explained = Candidates(key, trials).by_outputs()
     return [named(key.mistakes[n]) for n in mistakes], explained
@@ -194,9 +193,9 @@ def _by_closer_look(
     numbers = {trial.case.name: n for n, trial in enumerate(found.trials)}
     paths = []
     for case, trace in closer.traces.items():
-        number = (
-            numbers.get(public.probe.cases[case].name) if 0 <= case < len(public.expected) else None
-        )
+        if not (found.request and case in found.request.traced):  # asked for on other numbers
+            continue
+        number = numbers.get(public.probe.cases[case].name)
         if number is None or bool(trace.outcome.failure) != bool(
             found.trials[number].outcome.failure
         ):
@@ -206,20 +205,15 @@ def _by_closer_look(
         if case in study.traced and study.steps and (number not in beyond or found.focus in beyond):
             with np.errstate(all="ignore"):
                 if path := divergence(study, case, trace):
-                    paths.append((path, trace))
+                    paths.append(path)
     if not paths:
         return []
     # A case can hide an early slip by its sizes or arguments, so the earliest of all is taken.
-    found.divergence = min(paths, key=lambda p: (p[0].step is None, p[0].index, p[0].site is None))[
-        0
-    ]
-    if not found.unexplained or not is_public:
+    found.divergence = min(paths, key=lambda p: (p.step is None, p.index, p.site is None))
+    if not (found.unexplained and is_public and public.mistakes):
         return []
-    candidates = Candidates(public, found.trials)
-    mistakes = [
-        m for path, trace in paths for m in candidates.by_steps(path.case, trace, path.wrong)
-    ]
-    return [named(public.mistakes[m]) for m in dict.fromkeys(mistakes)]
+    mistakes = Candidates(public, found.trials).by_step(found.divergence)
+    return [named(public.mistakes[m]) for m in mistakes]
 
 
 def _shows_on(key: Key, diagnosis: Diagnosis, case: int) -> bool:

@@ -71,6 +71,7 @@ def _swapped(got: Any, want: Any) -> Any:
 
 def _numbers_for_booleans(got: Any, want: Any) -> Any:
     is_mask = isinstance(want, np.ndarray) and want.dtype == bool and isinstance(got, np.ndarray)
+    is_mask = is_mask and got.size == want.size
     return got == 1 if is_mask and got.dtype != bool and np.isin(got, (0, 1)).all() else None
 
 

@@ -77,8 +77,8 @@ def _rearranged(pairs: Pairs) -> Diagnosis | None:
     if varied and all(same(np.sort(a, None), np.sort(b, None), within) for a, b, within in pairs):
         return Diagnosis(
             "rearranged",
-            "All the right numbers are there, in other places. The arithmetic is sound: look at "
-            "how you cut, join, sort or reshape.",
+            "All the right numbers are there, in other places. Look at how you cut, join, sort or "
+            "reshape.",
         )
     return None
 

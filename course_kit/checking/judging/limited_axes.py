@@ -1,6 +1,6 @@
 """Finds an answer that is written for one number of axes, where the statement allows others."""
 
-from course_kit.checking.judging.diagnosis import Diagnosis
+from course_kit.checking.judging.diagnosis import Diagnosis, is_telling
 from course_kit.checking.judging.trial import Trial
 from course_kit.checking.wording import listed
 
@@ -16,7 +16,7 @@ def limited_axes(trials: list[Trial], explained: set[int]) -> tuple[Diagnosis, s
         return [trials[n].outcome.failure is not None for n in cases]
 
     def is_sound(n: int) -> bool:
-        return not trials[n].outcome.failure and (trials[n].right or n in explained)
+        return trials[n].right or (n in explained and is_telling(trials[n].got))
 
     runs = [axes for axes, cases in by_axes.items() if not any(raised(cases))]
     sound = [axes for axes in runs if all(map(is_sound, by_axes[axes]))]
@@ -43,10 +43,7 @@ def limited_axes(trials: list[Trial], explained: set[int]) -> tuple[Diagnosis, s
         id, message = "only_batched", "Your code counts on a batch axis that need not be there."
     else:
         id, message = "fixed_axes", "Your code counts on one exact number of axes."
-    advice = (
-        "The statement allows any number, so count axes from the end. Usual causes are `.T`, "
-        "`len(x)`, unpacking `.shape`, `axis=0` or `1`, `x[:, ...]` and `np.dot`."
-    )
-    return Diagnosis(id, f"{message} {advice}", detail=detail), {
+    advice = "Count axes from the end: `.T`, `len(x)`, `axis=1` and unpacking `.shape` do not."
+    return Diagnosis(id, message, detail=f"{detail} {advice}"), {
         n for a in fails for n in by_axes[a]
     }

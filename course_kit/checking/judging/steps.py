@@ -6,7 +6,7 @@ A step that is found vouches for all that it is computed from, which allows for 
 
 import re
 from dataclasses import dataclass, field
-from itertools import permutations
+from itertools import permutations, product, takewhile
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Divergence:
     case: int
     index: int  # of the step; the result comes after the last
     step: str | None  # None if an error stopped the code and any of several steps may be next
-    wrong: list[int]  # every step that is not right
+    stopped: bool  # by an error
     right_step: str = ""  # the last one before it that is right, and where
     right_site: Site | None = None
     site: Site | None = None  # the answer's attempt at it, if that is clear
@@ -53,18 +53,25 @@ def divergence(study: Study, case: int, trace: Trace) -> Divergence | None:
     right = {m for n, step in enumerate(steps) if matches[n] for m in (n, *step.after)}
     wrong = [n for n in range(len(steps)) if forms[n] and n not in right]
     taken = {value.site.runs.data for each in matches for value in each}
+    stop = trace.outcome.failure
     attempts: dict[int, Value | None] = {}
     for n in wrong:
         if attempts.keys().isdisjoint(steps[n].after):
             inputs = [matches[m] for m in steps[n].after]
             attempt = _attempt(steps[n], forms[n][0], values, taken, inputs)
+            if (
+                stop
+                and attempt
+                and (attempt.site.line == stop.line or attempt.site.runs.data in taken)
+            ):
+                attempt = None  # only on the way to the step when the error came
             if not steps[n].optional or _is_meant(attempt, steps[n], forms[n][0], taken):
                 attempts[n] = attempt
     ready = list(attempts)
-    if trace.outcome.failure and len(ready) > 1:  # one without an attempt may be yet to come
+    if stop and len(ready) > 1:  # one without an attempt may be yet to come
         ready = [n for n in ready if attempts[n]] or ready
     index = ready[0] if ready else len(steps)
-    found = Divergence(case, index, steps[index].name if ready else RESULT, wrong)
+    found = Divergence(case, index, steps[index].name if ready else RESULT, stop is not None)
     before = [n for n in (steps[index].after if ready else range(index)) if matches[n]]
     if before:
         last = max(before)
@@ -72,12 +79,15 @@ def divergence(study: Study, case: int, trace: Trace) -> Divergence | None:
     if ready and (attempt := attempts[index]):
         found.site, found.yours = attempt.site, attempt.array
         found.skipped = attempt.site.runs.data in taken
-    elif trace.outcome.failure and len(ready) > 1:
+    elif stop and len(ready) > 1:
         found.step = None
-    elif not ready and not trace.outcome.failure:
+    elif not ready and not stop:
         returns = [v.site for v in values if v.site.name == "return" and not v.site.hidden]
         found.site = returns[-1] if returns else None
     found.expected = forms[index][0] if ready else None
+    if before and (again := _scaled_again(matches[last], values, taken, found.site)):
+        found.index, found.step, found.skipped = last, steps[last].name, False
+        found.site, found.yours, found.expected = again.site, again.array, forms[last][0]
     if not trace.complete and (found.site is None or found.skipped):
         return None  # the step may be in an expression that was not recorded
     return found if before or (ready and found.step) else None
@@ -96,6 +106,20 @@ def _values(trace: Trace) -> list[Value]:
 
 def _shown(matches: list[Value]) -> Value:
     return min(matches, key=lambda value: (value.site.hidden, value.order))
+
+
+def _scaled_again(
+    right: list[Value], values: list[Value], taken: set[bytes], attempt: Site | None
+) -> Value | None:
+    """A step that was right, and whose variable is then multiplied before the next step."""
+    for was, value in product(right, takewhile(lambda v: v.site is not attempt, values)):
+        site, a, b = value.site, value.array, was.array
+        is_same_variable = site.name and site.name == was.site.name and a.shape == b.shape
+        if is_same_variable and value.order > was.order and site.runs.data not in taken:
+            ratios = (a / b)[np.isfinite(a / b)]
+            if len(ratios) > 2 and np.ptp(ratios) < 1e-5 and abs(abs(ratios[0]) - 1) > 1e-3:
+                return value
+    return None
 
 
 def _matches(step: Step, forms: list[np.ndarray], values: list[Value]) -> list[Value]:

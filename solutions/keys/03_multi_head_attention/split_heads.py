@@ -95,7 +95,7 @@ KEY.mistake(
 )
 
 KEY.trace("every size different")
-KEY.step("each token cut into heads", "x.reshape(batch, n, n_heads, -1)")
+KEY.step("the heads of each token", "x.reshape(batch, n, n_heads, -1)")
 
 
 @KEY.also_right

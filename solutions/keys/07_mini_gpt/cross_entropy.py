@@ -155,6 +155,12 @@ KEY.mistake(
     {LOG_PROBS: "logits"},
 )
 KEY.mistake(
+    "logits_as_probabilities",
+    "You take the logarithm of a logit, as if it were a probability. Logits can be negative and "
+    "do not sum to 1; softmax turns them into probabilities.",
+    {LOG_PROBS: "np.log(logits)"},
+)
+KEY.mistake(
     "softmax_twice",
     "Softmax is applied twice, so the model never seems sure of anything.",
     {"    shifted =": "    logits = softmax(logits)\n    shifted ="},

@@ -61,7 +61,10 @@ def test_a_nearly_right_answer_earns_part_and_is_named():
     cell = "def softmax(x, axis=-1):\n    return np.exp(x) / np.exp(x).sum(axis, keepdims=True)"
     result = sheet.grade(SOFTMAX, cell)
     assert (result.score, result.max_score, result.mistake) == (2, 3, "no_maximum")
-    assert result.message == "Right for small scores; wrong for large scores. It overflows."
+    assert result.message == (
+        "Right for small scores; wrong for large scores. It overflows. "
+        "That explains every case that fails."
+    )
 
 
 def test_an_unknown_mistake_shows_the_smallest_failing_case():
@@ -141,7 +144,7 @@ def test_asserting_against_a_ready_made_version_is_flagged_and_keeps_its_points(
         ({"softmax(scores) @ v": "np.moveaxis(softmax(scores) @ v, -1, 0)"}, "axes_out_of_order"),
         ({"@ v": "@ v[..., ::-1]"}, "rearranged"),
         ({"softmax(scores) @ v": "(softmax(scores) @ v).round(2)"}, "rounded"),
-        ({"@ v": "@ v[..., : v.shape[-1] / 1]"}, None),
+        ({"@ v": "@ v[..., : v.shape[-1] / 1]"}, "float_size"),
         ({"@ v": "@ v.reshape(*v.shape[:-1], 6 / 1)"}, "float_size"),
         ({"@ v": "@ v**2"}, None),
     ],
@@ -192,7 +195,7 @@ def test_a_count_may_be_any_whole_number(spelling):
         ("return 'done'", "is a string"),
         ("return x.ravel()[:2]", "has shape (2,), and should have shape (4,)"),
         ("return np.sqrt(-abs(x))", "contains NaN"),
-        ("return exp(x)", "NameError at `return exp(x)`"),
+        ("return exp(x)", "NameError on line 2, `return exp(x)`"),
         ("raise SystemExit", "tried to end Python"),
     ],
 )

@@ -125,7 +125,7 @@ def test_another_container_passes():
         ({"self.weight": "self.w"}, "has no `weight` to load weights into, and has `w`"),
         ({"zeros(d_out, d_in)": "zeros(d_out + 1, d_in)"}, "Your `weight` has shape"),
         ({"(nn.Module)": ""}, "inherits from `nn.Module`"),
-        ({"nn.Parameter(torch.zeros(d_out))": "torch.zeros(d_out)"}, "35 trainable parameters"),
+        ({"nn.Parameter(torch.zeros(d_out))": "torch.zeros(d_out)"}, "could use reaches `bias`"),
         ({"x @": "x.detach() @"}, "gradient"),
     ],
 )
