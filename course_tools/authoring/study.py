@@ -30,7 +30,7 @@ from course_lib.errors import CourseError
 from course_tools.authoring.exercise import Function, StepSpec
 from course_tools.authoring.sheets import SheetSource
 
-METHOD = 2  # raise it when a change to the code makes stored studies useless
+METHOD = 3  # raise it when a change to the code makes stored studies useless
 TOOLS = {"np": np, "softmax": softmax, "array": numbers_in}  # for the expressions of steps
 MOST_TRIPLES = 500  # beyond this many they are left out, and found by their pairs and steps
 
@@ -59,16 +59,18 @@ def combined(exercise: Function, size: int) -> dict[str, tuple[int, ...]]:
         for n, m in enumerate(exercise.mistakes[:NOBODY])
         if isinstance(m.made_by, dict)
     }
-    cells: dict[str, tuple[int, ...]] = {}
+    cells: dict[str, tuple[int, tuple[int, ...]]] = {}
     for members in permutations(edits, size):
-        cell = exercise.solution
+        cell, lost = exercise.solution, 0
         for old, new in (pair for n in members for pair in edits[n].items()):
             if old not in cell:  # the other mistake has replaced it
                 break
+            lost += max(exercise.solution.count(old) - cell.count(old), 0)
             cell = cell.replace(old, new)
-        else:
-            cells.setdefault(cell, tuple(sorted(members)))
-    return cells
+        else:  # of two ways to one cell, the truer is that whose edits are made in full
+            way = lost, tuple(sorted(members))
+            cells[cell] = min(cells.get(cell, way), way)
+    return {cell: members for cell, (_, members) in cells.items()}
 
 
 def make_study(source: SheetSource, exercise: Function, key: Key) -> Study:
@@ -88,7 +90,8 @@ def make_study(source: SheetSource, exercise: Function, key: Key) -> Study:
     right = [list(_step_values(exercise, key, case, *solution, strict=True)) for case in cases]
     study.steps = _steps(exercise, right)
 
-    rows = [(cell, (n,)) for n, cell in enumerate(exercise.wrong_sources().values())][:NOBODY]
+    singles = list(exercise.wrong_sources().values())[:NOBODY]
+    rows: list[tuple[str, tuple[int, ...]]] = [(cell, (n,)) for n, cell in enumerate(singles)]
     triples = combined(exercise, 3)
     rows += [
         *combined(exercise, 2).items(),
@@ -196,7 +199,7 @@ def _forms(spec: StepSpec, scope: dict[str, Any], strict: bool) -> list[np.ndarr
 
 def _variables(key: Key, case: Case, answer: Any) -> dict[str, Any]:
     """The answer's variables as it ends and, under `first`, each as it was when first set."""
-    code = (answer.forward if isinstance(answer, type) else answer).__code__
+    code = getattr(answer, "forward", answer).__code__
     first: dict[str, Any] = {}
     last: dict[str, Any] = {}
 

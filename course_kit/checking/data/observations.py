@@ -39,6 +39,7 @@ class Site(Struct, omit_defaults=True):
     runs: Array  # the first axis counts the times that it was reached
     name: str = ""  # of the variable that it was given to, or "return"
     hidden: bool = False  # it is inside a library function that this line calls
+    elsewhere: bool = False  # the line is in another cell or file than the answer
 
 
 class Trace(Struct, omit_defaults=True):

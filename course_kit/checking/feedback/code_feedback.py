@@ -8,6 +8,7 @@ from course_kit.checking.data.results import Example, Result
 from course_kit.checking.feedback.symptoms import count_gap, example_of, signature, symptom
 from course_kit.checking.judging.diagnosis import Diagnosis
 from course_kit.checking.judging.findings import Findings
+from course_kit.checking.judging.parts import STRAY
 from course_kit.checking.judging.steps import RESULT, Divergence
 from course_kit.checking.judging.trial import Trial, groups_passed
 from course_kit.checking.wording import listed, shown
@@ -16,7 +17,7 @@ from course_kit.checking.wording import listed, shown
 def explain_code(result: Result, key: Key, trials: list[Trial], found: Findings) -> None:
     """Fill in all but the end of the message, which is `result.also`."""
     focus, diagnoses = found.trials[found.focus], found.diagnoses
-    first = found.main[0] if found.main else None
+    first = found.first
     public = key.public or key
     result.example = example_of(key, focus)
     result.diagnoses = {each.id: each.message for each in diagnoses}
@@ -47,8 +48,10 @@ def explain_code(result: Result, key: Key, trials: list[Trial], found: Findings)
     has_raised = any(trial.outcome.failure for trial in found.trials)
     if not found.unexplained and len(diagnoses) == 1 and not has_raised:
         lead.append("That explains every case that fails.")
-    elif first and not found.parts and (left := found.unexplained) and not path:
-        result.also.append(f"That is not all. {symptom(found.trials[left[0]], {}, advise=False)}")
+    elif first and not (found.parts or path or "caret" in first.id) and (left := found.unexplained):
+        result.also.append(
+            f"That may not be all. {symptom(found.trials[left[0]], {}, advise=False)}"
+        )
     result.message = " ".join(filter(None, lead))
 
 
@@ -56,32 +59,43 @@ def _explain_parts(result: Result, public: Key, found: Findings) -> list[str]:
     """The sentences for the lead. Where names account for everything, there are none."""
     assert public.study
     result.step = next(iter(found.parts))
-    sentences = list(found.parts.values()) if found.unexplained else []
-    if found.main or not sentences:
-        result.also += sentences
+    if not found.unexplained:
         return []
-    result.also += sentences[1:]
+    if found.first:
+        result.also.append(f"Part by part, with that included: {' '.join(found.parts.values())}")
+        return []
+    # A stray term is often the first wrong part in another guise.
+    first = {name: found.parts[name] for name in (result.step, STRAY) if name in found.parts}
+    result.also += [text for name, text in found.parts.items() if name not in first]
     right = [name for name in dict.fromkeys(public.study.parts.values()) if name not in found.parts]
-    return [sentences[0], *[f"It is right for {listed(right)}."] * bool(right)]
+    return [*first.values(), *[f"It is right for {listed(right)}."] * bool(right)]
 
 
 def _explain_path(result: Result, case: str, path: Divergence, found: Findings) -> list[str]:
     result.step = path.step
-    if path.site:
-        result.line, result.code = path.site.number, path.site.line
-    if path.expected is not None and (path.site or not path.stopped):
+    is_told = found.first is not None and found.focus in found.explained
+    site = None if is_told and not (path.is_sure or _is_next(path)) else path.site
+    if site:
+        result.line, result.code = site.number, site.line
+    if path.expected is not None and (site or not (path.stopped or is_told)):
         yours, expected = _shown(path.yours), _shown(path.expected)
         result.step_values = Example(f'{path.step}, on "{case}"', "", yours, expected)
-    is_located = path.site and path.step != RESULT
-    if found.main and found.focus in found.explained and not is_located:
+    if is_told and not (site and path.is_sure):
         return []  # the name says more
-    sentence = _steps(path)
-    is_elsewhere = case != found.trials[found.focus].case.name
-    return [
-        f'On "{case}": {sentence[0].lower()}{sentence[1:]}'
-        if sentence and is_elsewhere
-        else sentence
-    ]
+    focus, sentence = found.trials[found.focus], _steps(path)
+    if (
+        not sentence
+        or case == focus.case.name
+        or (path.stopped and not path.site and focus.outcome.failure)
+    ):
+        return [sentence]
+    return [f'On "{case}": {sentence[0].lower()}{sentence[1:]}']
+
+
+def _is_next(path: Divergence) -> bool:
+    """Whether no line lies between the last right value and the wrong result."""
+    right, site = path.right_site, path.site
+    return bool(path.step == RESULT and right and site and 0 <= site.number - right.number <= 1)
 
 
 def _shown(array: np.ndarray | None) -> str:
@@ -113,14 +127,16 @@ def _steps(path: Divergence) -> str:
         if path.step in (None, RESULT):
             return right.strip()
         return f"{right}It stops before it has {path.step}."
-    if path.site is None:
+    if path.site is None and path.step != RESULT:
         return f"{right}The first step that is missing or wrong is {path.step}."
     if path.skipped:
         return f"{right}The next step, {path.step}, is missing or wrong."
-    if path.step == path.right_step:
+    if path.step == RESULT:
+        return f"{right}The slip lies between there and the result{_on(path.site)}."
+    if path.site and path.step == path.right_step:
         return f"{right}Line {path.site.number} then scales those values again."
     return f"{right}The first thing that differs is {path.step}{_on(path.site)}."
 
 
 def _on(site: Site | None) -> str:
-    return f", on line {site.number}" if site else ""
+    return f", on line {site.number}{' of another cell' * site.elsewhere}" if site else ""

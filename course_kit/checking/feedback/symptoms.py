@@ -22,7 +22,7 @@ ADVICE = {
     "values to unpack": "The two sides of that `=` have different numbers of items.",
     "axes don't match array": "NumPy's `transpose` takes all the axes; `swapaxes` takes two.",
     "out of bounds": "An index is past the end of its axis. Counting starts at 0.",
-    "NoneType": "Something there is None: an argument left out, or a function with no `return`.",
+    "'NoneType'": "Something there is None: an argument left out, or a function with no `return`.",
     "recursion depth": "The function keeps calling itself. Did you mean another one?",
 }
 
@@ -75,6 +75,7 @@ def symptom(trial: Trial, operands: dict[str, tuple[int, ...]], advise: bool) ->
             return f"No gradient that an optimiser could use reaches {in_code(lost[:3])}."
         return f"{start} the gradients differ from the expected ones."
     if off := count_gap(trial):
+        advise = advise and abs(trial.got - trial.want) > 10
         return (
             f"{start} your count is {off}." + " Which of that case's sizes divide the gap?" * advise
         )
@@ -98,10 +99,13 @@ def _exception(
     advice = next((text for words, text in ADVICE.items() if words in failure.message), "")
     if operands and failure.kind in SHAPE_ERRORS:
         shapes = listed([f"`{text}` has shape {shape}" for text, shape in operands.items()])
-        if "matmul" in failure.message:  # NumPy's own words for it help nobody
+        if (
+            "matmul" in failure.message or "einstein" in failure.message
+        ):  # NumPy's own words for it help nobody
             said = ""
         said = f"{said.rstrip('. ')}. There, {shapes}"
-    return f"{start} your code raised {failure.kind}{where}{said.rstrip('. ')}. {advice * advise}".strip()
+    raised = f"{start} your code raised {failure.kind}{where}{said.rstrip('. ')}."
+    return f"{raised} {advice * advise}".strip()
 
 
 def difference(got: Any, want: Any, tolerance: float, it: str) -> str:

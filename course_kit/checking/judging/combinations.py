@@ -11,10 +11,18 @@ from course_kit.checking.data.fingerprints import (
     fingerprint,
     load,
 )
-from course_kit.checking.data.keys import Key
+from course_kit.checking.data.keys import Key, Study
 from course_kit.checking.judging.diagnosis import is_telling
 from course_kit.checking.judging.steps import Divergence
 from course_kit.checking.judging.trial import Trial
+
+
+def rows_with(study: Study, path: Divergence) -> np.ndarray:
+    """Which sets of mistakes give the answer's value for its first wrong step."""
+    table = load(study.members, study.fingerprints)[1]
+    from_the_end = (len(study.traced) - study.traced.index(path.case)) * len(study.steps)
+    found = np.array(fingerprint(np.ravel(path.yours)))  # type: ignore[arg-type]
+    return alike(table[:, path.index - from_the_end], found) & is_telling(path.yours)
 
 
 class Candidates:
@@ -24,7 +32,7 @@ class Candidates:
         assert key.study
         self.study, self.trials = key.study, trials
         self.members, table = load(key.study.members, key.study.fingerprints)
-        self.outputs, self.steps = table[:, : len(trials)], table[:, len(trials) :]
+        self.outputs = table[:, : len(trials)]
         self.right = np.array([trial.right for trial in trials])
         self.wrong = np.array([not (t.right or t.outcome.failure) for t in trials])
         found = [
@@ -32,7 +40,7 @@ class Candidates:
         ]
         self.agree = alike(self.outputs, np.array(found))
         self.telling = np.array([is_telling(trial.got) for trial in trials])
-        # Whether a mistake ends in NaN or an error depends on its spelling, so that rules out nothing.
+        # Whether a slip gives NaN or an error depends on its spelling, so it rules out nothing.
         self.open = (self.outputs >= BROKEN) | (self.outputs == RAISED)
         self.possible = ~((self.outputs != RIGHT) & ~self.open & self.right).any(axis=1)
         self.size = (self.members != NOBODY).sum(axis=1)
@@ -64,11 +72,7 @@ class Candidates:
 
     def by_step(self, path: Divergence) -> list[int]:
         """The mistakes that give the very value which the answer has for its first wrong step."""
-        if path.yours is None or not is_telling(path.yours):
-            return []
-        column = self.study.traced.index(path.case) * len(self.study.steps) + path.index
-        found = np.array(fingerprint(path.yours.ravel()))
-        return self._common(self._best(alike(self.steps[:, column], found)))
+        return self._common(self._best(rows_with(self.study, path)))
 
     def _classes(self, chosen: np.ndarray) -> list[list[int]]:
         classes: dict[tuple[str, int], list[int]] = {}
@@ -89,7 +93,7 @@ class Candidates:
         return sorted(set.intersection(*sets) - {NOBODY}) if sets else []
 
     def _shows(self, mistake: int) -> np.ndarray:
-        """The cases that ran on which this mistake alone gives a wrong value. Its row is its number."""
+        """The cases that ran on which this mistake alone is wrong. Its row is its number."""
         return (self.outputs[mistake] > RAISED) & self.wrong
 
     def _is_sure(self, mistake: int, agreed: np.ndarray) -> bool:

@@ -1,58 +1,18 @@
-"""Translates exceptions whose words have a single cause, such as another library's habits."""
+"""Translates exceptions whose words have a single cause."""
 
 import re
 
 from course_kit.checking.data.observations import Failure
 from course_kit.checking.judging.diagnosis import Diagnosis
+from course_kit.checking.judging.spellings import other_library
 
-# What NumPy has in place of a name from torch, TensorFlow or elsewhere.
-IN_NUMPY = {
-    "dim|dims|dim0|dim1": "`axis=`",
-    "keepdim|keep_dims": "`keepdims=`",
-    "unbiased|correction": "`ddof=`",
-    "diagonal": "`k=`",
-    "unsqueeze|expand_dims": "`np.expand_dims`, or an index of None",
-    "permute|perm": "`transpose`, with all the axes",
-    "cat|concat|concatenate": "`np.concatenate`",
-    "masked_fill|masked_fill_|where": "`np.where`",
-    "contiguous|detach|numpy|cpu|device": "no need of it",
-    "clone": "`copy`",
-    "float|double|long|int|bool|to|type|cast": "`astype`",
-    "pow": "`**`",
-    "rsqrt|sqrt|exp|log|tanh|sin|cos|abs|tril|triu": "functions such as `np.sqrt`, and no such methods",
-    "relu|clamp|clamp_min": "`np.maximum` and `np.clip`",
-    "softmax|log_softmax|logsumexp|nn": "no softmax of its own",
-    "gather": "`np.take_along_axis`",
-    "repeat_interleave": "`np.repeat`",
-    "expand|expand_as": "`np.broadcast_to`",
-    "chunk|split|unbind": "`np.split`",
-    "matmul|mm|bmm": "`@`",
-    "t|transpose_b": "`.mT`",
-    "numel": "`size`",
-    "get_shape": "`shape`",
-    "topk": "`np.argsort`",
-    "descending|reverse": "no such switch: it sorts upwards",
-    "flip": "`np.flip`",
-    "range": "`np.arange`",
-    "unflatten|view_as": "`reshape`",
-    r"reduce_\w+": "`sum`, `mean` and `max`",
-}
-IN_TORCH = {
-    "astype": "`to`",
-    "copy": "`clone`",
-    "expand_dims|newaxis": "`unsqueeze`, or an index of None",
-    "array": "`torch.tensor`",
-    "k": "`diagonal`",
-    "axes": "`permute`",
-    "take_along_axis": "`gather`",
-    "power": "`**`",
-    "Dense|units|use_bias": "`nn.Linear`",
-    "LayerNormalization": "`nn.LayerNorm`",
-}
-_UNKNOWN_NAME = re.compile(
-    r"'(numpy\.\w+|Tensor)' object has no attribute '(\w+)'"
-    r"|module '(numpy|torch)[\w.]*' has no attribute '(\w+)'"
-    r"|()unexpected keyword argument '(\w+)'|()'(\w+)' is an invalid keyword argument"
+_TOO_MANY_AXES = (
+    r"= *\w+\.(shape|size\(\))\n.*not enough values to unpack|too many (indices|subscripts)|"
+    r"out of bounds for array of dimension|Dimension out of range|invalid index to scalar|"
+    r"\.shape\[-?\d\].*\n.*tuple index out of range"
+)
+_TOO_FEW_AXES = (
+    r"= *\w+\.(shape|size\(\))\n.*too many values to unpack|more dimensions than subscripts"
 )
 
 CARET = Diagnosis(
@@ -69,10 +29,10 @@ CAUSES = [
     ),
     (
         "removed_from_numpy",
-        r"was removed in the NumPy 2|'numpy' has no attribute '(float|int|product|cumproduct|"
-        r"alltrue|sometrue|row_stack|in1d|trapz|math|bool8|object)'",
-        "That name was removed from NumPy, though older tutorials still use it. The usual ones are "
-        "now `np.inf`, `np.nan`, `np.prod`, and Python's own `float` and `int`.",
+        r"was removed in the NumPy 2|mode of fromstring is removed|'numpy' has no attribute "
+        r"'(float|int|product|cumproduct|alltrue|sometrue|row_stack|in1d|trapz|math|bool8|object)'",
+        "That was removed from NumPy, though older tutorials still use it. The usual replacements "
+        "are `np.inf`, `np.nan`, `np.prod`, `np.frombuffer`, and Python's own `float` and `int`.",
     ),
     (
         "size_called",
@@ -83,11 +43,11 @@ CAUSES = [
     (
         "shape_called",
         r"\.(shape|ndim|m?T)\(.*\n.*object is not callable|\.size\[.*\n.*not subscriptable",
-        "`.shape` and `.T` are values, not methods, so they take no `()`. One size is `x.shape[0]`.",
+        "`.shape` and `.T` are not methods, so they take no `()`. One size is `x.shape[0]`.",
     ),
     (
         "transpose_of_two_axes",
-        r"transpose\((\w+, *)?-?\d, *-?\d\).*\n.*axes don't match array",
+        r"transpose\(([a-zA-Z]\w*, *)?-?\d, *-?\d\).*\n.*axes don't match array",
         "You call `transpose` with two axes, as in torch. NumPy's wants the new order of all the "
         "axes; it is `swapaxes` that exchanges two.",
     ),
@@ -100,7 +60,7 @@ CAUSES = [
     (
         "view_for_reshape",
         r"\.view\(.*\n.*(view\(\) takes|as a data type|Type must be a sub-type|data type)",
-        "You call `view` as in torch. On an array it changes the dtype; `reshape` changes the shape.",
+        "You call `view` as in torch. On an array it changes the dtype; `reshape` is the one.",
     ),
     (
         "sizes_not_in_a_tuple",
@@ -109,7 +69,8 @@ CAUSES = [
     ),
     (
         "arrays_not_in_a_list",
-        r"(concatenate|stack|cat)\([^(\[].*\n.*(multiple values|given by name|scalar|positional|invalid comb)",
+        r"(concatenate|stack|cat)\([^(\[].*\n.*"
+        r"(multiple values|given by name|scalar|positional|invalid comb)",
         "The arrays to be joined go together in one list. The second argument is the axis.",
     ),
     (
@@ -126,18 +87,50 @@ CAUSES = [
     ),
     (
         "torch_on_an_array",
-        r"must be Tensor, not numpy|received an invalid combination.*\(numpy\.nd|name '(torch|tf|F)' is not",
-        "You use another library's function on a NumPy array. This exercise works in NumPy alone.",
+        r"must be Tensor, not numpy|received an invalid combination.*\(numpy\.nd|"
+        r"expected Tensor as element.*numpy",
+        "You give a NumPy array to one of torch's functions, which takes only tensors.",
+    ),
+    (
+        "array_called",
+        r"'(numpy\.ndarray|Tensor|Parameter)' object is not callable",
+        "You call an array as if it were a function or a layer. It is indexed with square "
+        "brackets, and multiplied with `*` or `@`.",
+    ),
+    (
+        "layers_in_a_list",
+        r"Sequential\(.*\n.*(list|generator) is not a Module subclass",
+        "You give `nn.Sequential` one list, as in Keras. It takes each layer as an argument of its "
+        "own; `nn.ModuleList` takes a list.",
+    ),
+    (
+        "missing_key",
+        r"\] *[-+]= .*\nKeyError",
+        "You add to an entry that the dict does not have yet. A plain dict does not start it at 0.",
+    ),
+    (
+        "text_and_bytes",
+        r"expected str instance, bytes|expected a bytes-like object, str|can't concat str to "
+        r"bytes|can only concatenate str \(not \"bytes|string argument without an encoding|"
+        r"'str' object has no attribute 'decode'|'bytes' object has no attribute 'encode'",
+        'You mix text and bytes. `""` is text and `b""` is bytes; `encode` and `decode` convert.',
+    ),
+    (
+        "not_a_byte",
+        r"bytes? must be in range\(0, 256\)",
+        "You take an id above 255 for a byte. A merged token stands for two others, and each of "
+        "those may be a merged token too.",
     ),
     (
         "torch_on_a_number",
         r"must be Tensor, not (int|float)",
-        "torch's functions want a tensor, and that is a plain Python number. `** 0.5` and the "
-        "`math` module work on those.",
+        "That function of torch's wants a tensor, and is given a plain Python number. NumPy's "
+        "would take one.",
     ),
     (
         "numpy_on_a_tensor",
-        r"Can't call numpy\(\) on Tensor|name 'np' is not defined",
+        r"Can't call numpy\(\) on Tensor|"
+        r"received an invalid combination.*keepdims=bool, out=NoneType",
         "You use NumPy on a tensor. NumPy cannot record gradients, so use torch's own function.",
     ),
     (
@@ -180,7 +173,7 @@ CAUSES = [
         "not_boolean",
         r"ufunc 'invert' not supported|masked_fill_? only supports boolean|mask must be boolean|"
         r"where expected condition to be a boolean",
-        "Your mask holds numbers, where booleans are needed. `np.ones` and `torch.ones` make floats.",
+        "Your mask holds numbers, where booleans are needed. Note that `ones` makes floats.",
     ),
     (
         "results_not_unpacked",
@@ -190,8 +183,9 @@ CAUSES = [
     ),
     (
         "list_for_array_inside",
-        r"'list' object has no attribute '(shape|reshape|swapaxes|transpose|m?T|size|tolist|argmax)'",
-        "You use a Python list as if it were an array. A list has no shape and none of its methods.",
+        r"'list' object has no attribute "
+        r"'(shape|reshape|swapaxes|transpose|m?T|size|tolist|argmax)'",
+        "You use a Python list as if it were an array. It has no shape, and no array methods.",
     ),
     (
         "dict_by_attribute",
@@ -220,7 +214,8 @@ CAUSES = [
     ),
     (
         "layer_not_called",
-        r"must be Tensor, not (Linear|ReLU|Dropout|LayerNorm|Softmax)|operand type\(s\).*'(Linear|ReLU|Dropout|LayerNorm|Embedding)'"
+        r"must be Tensor, not (Linear|ReLU|Dropout|LayerNorm|Softmax)|"
+        r"operand type\(s\).*'(Linear|ReLU|Dropout|LayerNorm|Embedding)'"
         r"|'Embedding' object is not subscriptable",
         "A layer stands where its output is meant. Make it once in `__init__`, then call it.",
     ),
@@ -239,8 +234,8 @@ CAUSES = [
         "cut_from_autograd",
         r"does not require grad and does not have a grad_fn",
         "Autograd has no record of the loss. The weights must be marked as needing a gradient, and "
-        "a tensor that is made under `no_grad`, as by `w = w - ...`, is no longer marked, where one "
-        "changed in place is.",
+        "a tensor that is made under `no_grad`, as by `w = w - ...`, is no longer marked. One "
+        "changed in place still is.",
     ),
     (
         "parameter_shape",
@@ -260,25 +255,14 @@ def translated(failure: Failure, tensors: bool) -> Diagnosis | None:
     for id, pattern, cause in CAUSES:
         if re.search(pattern, text):
             return Diagnosis(id, cause)
-    if found := _UNKNOWN_NAME.search(failure.message):
-        owner, name = [part for part in found.groups() if part is not None]
-        is_torch = owner in ("Tensor", "torch") if owner else tensors
-        return _other_library(name, is_torch, failure.line)
+    return other_library(failure, tensors)
+
+
+def miscounted_axes(failure: Failure) -> Diagnosis | None:
+    """For an error that no case escapes, where `limited_axes` has nothing to compare."""
+    text = f"{failure.line}\n{failure.message}"
+    if re.search(_TOO_MANY_AXES, text):
+        return Diagnosis("too_many_axes", "You take an array to have more axes than it has.")
+    if re.search(_TOO_FEW_AXES, text):
+        return Diagnosis("too_few_axes", "You take an array to have fewer axes than it has.")
     return None
-
-
-def _other_library(name: str, is_torch: bool, line: str) -> Diagnosis | None:
-    table = IN_TORCH if is_torch else IN_NUMPY
-    # An error names only the first of a line's foreign keywords.
-    names = dict.fromkeys([name, *re.findall(r"[(,] *(dim|keepdim) *=", "" if is_torch else line)])
-    known = {n: ours for n in names for theirs, ours in table.items() if re.fullmatch(theirs, n)}
-    if name not in known:
-        return None
-    if re.search(r"\.dim\(", line) and name == "dim":
-        known[name] = "`.ndim`"
-    library = "torch" if is_torch else "NumPy"
-    return Diagnosis(
-        "numpy_spelling" if is_torch else "torch_spelling",
-        f"You use another library's spelling on {'a tensor' if is_torch else 'a NumPy array'}.",
-        detail=" ".join(f"For `{n}`, {library} has {ours}." for n, ours in known.items()),
-    )

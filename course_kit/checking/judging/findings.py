@@ -6,16 +6,20 @@ import numpy as np
 
 from course_kit.checking.data.keys import Key
 from course_kit.checking.data.observations import CloserLook, Observation, Request
-from course_kit.checking.judging.combinations import Candidates
-from course_kit.checking.judging.diagnosis import Diagnosis, miscounted, named, single_mistake
-from course_kit.checking.judging.errors import CARET, translated
-from course_kit.checking.judging.forms import reformed
-from course_kit.checking.judging.general_rules import general_mistake, wrong_factors
+from course_kit.checking.judging.causes import (
+    by_errors,
+    by_values,
+    changed_argument,
+    ignored_argument,
+    raising,
+)
+from course_kit.checking.judging.combinations import Candidates, rows_with
+from course_kit.checking.judging.diagnosis import Diagnosis, named
+from course_kit.checking.judging.errors import CARET, miscounted_axes
 from course_kit.checking.judging.limited_axes import limited_axes
 from course_kit.checking.judging.parts import wrong_parts
 from course_kit.checking.judging.steps import Divergence, divergence
 from course_kit.checking.judging.trial import Trial, trials_of
-from course_kit.checking.wording import in_code
 
 MOST_TRACED = 3
 
@@ -24,7 +28,7 @@ MOST_TRACED = 3
 class Findings:
     trials: list[Trial]  # on the public cases, where those were run
     focus: int = 0  # the most ordinary case that fails
-    main: list[Diagnosis] = field(default_factory=list)  # what is wrong on that case
+    first: Diagnosis | None = None  # the one to lead with
     others: list[Diagnosis] = field(default_factory=list)
     explained: set[int] = field(default_factory=set)  # the cases whose failure is accounted for
     divergence: Divergence | None = None
@@ -34,7 +38,7 @@ class Findings:
 
     @property
     def diagnoses(self) -> list[Diagnosis]:
-        return list({each.id: each for each in [*self.main, *self.others]}.values())
+        return list({each.id: each for each in [self.first, *self.others] if each}.values())
 
     @property
     def unexplained(self) -> list[int]:
@@ -47,99 +51,46 @@ def find(key: Key, trials: list[Trial], seen: Observation, closer: CloserLook | 
         again = trials_of(public, closer.outcomes)
         if not all(trial.passed for trial in again):
             key, trials = public, again
-    found = Findings(trials)
-    causes, forms = _by_values(key, found)
-    axes = limited_axes(found.trials, found.explained) if key.probe.kind != "module" else None
-    found.focus = _focus(found.trials, axes[1] if axes else set(), public)
-    errors = _by_errors(key, found)
+    trials, causes, forms, explained = by_values(key, trials)
+    axes, beyond = limited_axes(trials, explained) or (None, set())
+    errors = by_errors(key, trials, explained)
+    found = Findings(trials, _focus(trials, beyond, public), explained=explained | errors.keys())
     found.request = _request(public, found, is_public=key is public)
     if closer and public.study:
-        causes += _by_closer_look(public, found, closer, axes[1] if axes else set(), key is public)
+        causes += _by_closer_look(public, found, closer, beyond, key is public)
+    if seen.caret and not any("caret" in each.id for each in [*causes, *errors.values()]):
+        causes = [CARET, *(each for each in causes if not each.id.startswith("constant_"))]
+    if axes and not (beyond <= found.explained or beyond & errors.keys()):
+        errors |= dict.fromkeys(beyond - found.explained, axes)
+        found.explained |= beyond
+    failure = trials[found.focus].outcome.failure
+    if failure and found.focus not in found.explained and (error := miscounted_axes(failure)):
+        errors[found.focus] = error
+        found.explained |= {n for n, t in enumerate(trials) if t.outcome.failure}
 
-    focus = found.trials[found.focus]
-    if focus.outcome.failure:
-        found.main = [errors[found.focus]] if found.focus in errors else []
-        found.main += causes * (not found.main and found.focus in found.explained)
-    else:
-        found.main = [each for each in causes if _shows_on(key, each, found.focus)]
-    found.others = [*causes, *errors.values()]
-    if axes and not (axes[1] <= found.explained or axes[1] & errors.keys()):
-        (found.main if found.focus in axes[1] and not found.main else found.others).append(axes[0])
-        found.explained |= axes[1]
-    found.others += [*forms, *_by_reading(key, found, seen)]
-    if not found.main and (
-        not found.unexplained or not (found.divergence or found.parts or focus.outcome.failure)
-    ):
-        found.main = found.others[:1]
+    found.others = [*causes, *errors.values(), *forms]
+    found.others += changed_argument(key, trials, found.others)
+    if found.unexplained:
+        found.others += ignored_argument(key, seen.unused, found.others)
+    found.first = _first(key, found, causes, errors)
     return found
 
 
-def _by_values(key: Key, found: Findings) -> tuple[list[Diagnosis], list[Diagnosis]]:
-    """The mistakes and the faults of form that the outputs show."""
-    trials = found.trials
-    if any(t.outcome.failure and t.outcome.failure.kind == "Misfit" for t in trials):
-        return [], []  # its weights did not load as meant, so its outputs would mislead
-    forms, mended = reformed(trials)
-    is_mended = forms and all(t.right or t.outcome.failure for t in mended)
-    only_a_list = is_mended and [form.id for form in forms] == ["list_for_array"]
-    if not only_a_list and (single := single_mistake(key, trials)):
-        is_all_listed = all(
-            n in single[1] or t.right or t.outcome.failure for n, t in enumerate(trials)
-        )
-        if is_all_listed or not key.study:
-            found.explained = single[1] | _raising(key, single[0], trials)
-            return [single[0]], [
-                form for form in forms if form.id == "list_for_array" and not is_mended
-            ]
-    causes, explained = _combined(key, trials) if not only_a_list else ([], set())
-    wrong = {n for n, trial in enumerate(trials) if not (trial.right or trial.outcome.failure)}
-    if wrong <= explained:
-        forms = [form for form in forms if form.id == "list_for_array"]
-    elif forms:
-        found.trials = trials = mended
-        causes, explained = _combined(key, trials)
-        wrong = {n for n in wrong if not trials[n].right}
-    if not causes and (single := single_mistake(key, trials)):
-        causes, explained = [single[0]], single[1]
-    if wrong - explained:
-        ran = [trial for trial in trials if not trial.outcome.failure]
-        counted = miscounted(key.terms, [t.got for t in trials], [t.want for t in trials])
-        rule = counted or (
-            None if causes else general_mistake(ran) or wrong_factors(ran, key.probe.parameters)
-        )
-        if rule:
-            causes, explained = [rule], wrong
-    found.explained = explained
-    return causes, forms
-
-
-def _combined(key: Key, trials: list[Trial]) -> tuple[list[Diagnosis], set[int]]:
-    if not (key.study and key.mistakes):
-        return [], set()
-    mistakes, explained = Candidates(key, trials).by_outputs()
-    return [named(key.mistakes[n]) for n in mistakes], explained
-
-
-def _raising(key: Key, diagnosis: Diagnosis, trials: list[Trial]) -> set[int]:
-    """The cases on which both the answer and this listed mistake raise."""
-    outcomes = next(m.outcomes for m in key.mistakes if m.id == diagnosis.id)
-    pairs = zip(trials, outcomes, strict=True)
-    return {
-        n for n, (t, known) in enumerate(pairs) if t.outcome.failure and known and known.failure
-    }
-
-
-def _by_errors(key: Key, found: Findings) -> dict[int, Diagnosis]:
-    errors = {}
-    for number, trial in enumerate(found.trials):
-        if (failure := trial.outcome.failure) and number not in found.explained:
-            listed = (m for m in key.mistakes if m.error_text and m.error_text in failure.message)
-            if error := next(map(named, listed), None) or translated(
-                failure, key.probe.needs_torch
-            ):
-                errors[number] = error
-    found.explained |= errors.keys()
-    return errors
+def _first(
+    key: Key, found: Findings, causes: list[Diagnosis], errors: dict[int, Diagnosis]
+) -> Diagnosis | None:
+    """What to fix first. Where this is None, that is the error or the step itself."""
+    if found.focus in errors:
+        return errors[found.focus]
+    if found.trials[found.focus].outcome.failure:
+        return next((c for c in causes if found.focus in raising(key, c, found.trials)), None)
+    path = found.divergence
+    numbers = {trial.case.name: n for n, trial in enumerate(found.trials)}
+    case = numbers[(key.public or key).probe.cases[path.case].name] if path else found.focus
+    if causes:
+        return min(causes, key=lambda cause: not _shows_on(key, cause, case))
+    is_located = found.unexplained and (path or found.parts)
+    return None if is_located else next(iter(found.others), None)
 
 
 def _focus(trials: list[Trial], beyond: set[int], public: Key) -> int:
@@ -189,7 +140,7 @@ def _by_closer_look(
     """Add the first wrong step, and give the mistakes that the values on the way prove."""
     study = public.study
     assert study
-    found.parts = wrong_parts(study, closer.coefficients)
+    found.parts = wrong_parts(public, closer.coefficients)
     numbers = {trial.case.name: n for n, trial in enumerate(found.trials)}
     paths = []
     for case, trace in closer.traces.items():
@@ -210,41 +161,13 @@ def _by_closer_look(
         return []
     # A case can hide an early slip by its sizes or arguments, so the earliest of all is taken.
     found.divergence = min(paths, key=lambda p: (p.step is None, p.index, p.site is None))
-    if not (found.unexplained and is_public and public.mistakes):
+    if not (public.mistakes and (path := found.divergence).yours is not None):
         return []
-    mistakes = Candidates(public, found.trials).by_step(found.divergence)
-    return [named(public.mistakes[m]) for m in mistakes]
+    path.is_sure |= bool(rows_with(study, path).any())
+    if not (found.unexplained and is_public):
+        return []
+    return [named(public.mistakes[m]) for m in Candidates(public, found.trials).by_step(path)]
 
 
 def _shows_on(key: Key, diagnosis: Diagnosis, case: int) -> bool:
     return all(m.outcomes[case] is not None for m in key.mistakes if m.id == diagnosis.id)
-
-
-def _by_reading(key: Key, found: Findings, seen: Observation) -> list[Diagnosis]:
-    """What is plain from the code itself and from its arguments."""
-    facts = []
-    listed = [m for m in key.mistakes if m.id in {each.id for each in found.diagnoses}]
-    changed = sorted({name for trial in found.trials for name in trial.outcome.changed})
-    if changed and not any(known and known.changed for m in listed for known in m.outcomes):
-        facts.append(
-            Diagnosis(
-                "changed_argument",
-                "An argument is changed in place, so whoever called you loses their data. `-=`, "
-                "`/=` and assigning to `x[...]` all write into the caller's array; build a new one.",
-                detail=f"Here it is {in_code(changed)}.",
-            )
-        )
-    if not found.unexplained:
-        return facts
-    if seen.caret:
-        facts.append(CARET)
-    ignored = [name for name in seen.unused if name in key.needed]
-    if 0 < len(ignored) < len(key.needed) and not any(ignored[0] in m.id for m in listed):
-        facts.append(
-            Diagnosis(
-                f"ignored_{ignored[0]}",
-                f"Your code never reads {in_code(ignored)}, so it can only be right where that "
-                "makes no difference.",
-            )
-        )
-    return facts

@@ -10,6 +10,12 @@ from course_kit.checking.data.compare import as_array, holds_arrays, is_list_for
 from course_kit.checking.judging.diagnosis import Diagnosis
 from course_kit.checking.judging.trial import Trial
 
+LIST_FOR_ARRAY = Diagnosis(
+    "list_for_array",
+    "You return a Python list, which has no shape and does not broadcast. The statement asks for "
+    "an array.",
+)
+
 
 def reformed(trials: list[Trial]) -> tuple[list[Diagnosis], list[Trial]]:
     """The faults of form that every case that ran has, and the trials without them."""
@@ -60,13 +66,9 @@ def _swapped(got: Any, want: Any) -> Any:
     if not (isinstance(want, tuple) and isinstance(got, list | tuple) and len(got) == len(want)):
         return None
     turned = tuple(got[::-1])
-    shapes = [[getattr(item, "shape", None) for item in each] for each in (turned, want)]
-    is_mended = any(
-        same(g, w, 1e-4)
-        for g, w in zip(turned, want, strict=True)
-        if w is not want[len(want) // 2] or len(want) == 2
-    )
-    return turned if is_mended or (shapes[0] == shapes[1] and shapes[0][0] is not None) else None
+    ends = [getattr(item, "shape", None) for item in (got[-1], got[0], want[0], want[-1])]
+    is_mended = same(got[-1], want[0], 1e-4) or same(got[0], want[-1], 1e-4)
+    return turned if is_mended or (ends[:2] == ends[2:] and ends[0] != ends[1]) else None
 
 
 def _numbers_for_booleans(got: Any, want: Any) -> Any:
@@ -91,11 +93,7 @@ def _axes_of_one(compare: Callable[[int, int], bool]) -> Callable[[Any, Any], An
 
 FORMS: list[tuple[Diagnosis, Callable[[Any, Any], Any]]] = [
     (
-        Diagnosis(
-            "list_for_array",
-            "You return a Python list, which has no shape and does not broadcast. The statement "
-            "asks for an array.",
-        ),
+        LIST_FOR_ARRAY,
         _list,
     ),
     (

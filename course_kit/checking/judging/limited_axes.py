@@ -1,6 +1,7 @@
 """Finds an answer that is written for one number of axes, where the statement allows others."""
 
 from course_kit.checking.judging.diagnosis import Diagnosis, is_telling
+from course_kit.checking.judging.errors import miscounted_axes
 from course_kit.checking.judging.trial import Trial
 from course_kit.checking.wording import listed
 
@@ -27,15 +28,18 @@ def limited_axes(trials: list[Trial], explained: set[int]) -> tuple[Diagnosis, s
         if not any(map(is_sound, cases)) and (sound or 2 * sum(raised(cases)) >= len(cases))
     ]
     works = sorted(sound or set(runs) - set(fails))
-    if not fails or sum(len(by_axes[axes]) for axes in works) < 2:
+    failures = [trials[n].outcome.failure for axes in fails for n in by_axes[axes]]
+    is_said = any(failure and miscounted_axes(failure) for failure in failures)
+    is_said &= len(works) + len(fails) == len(by_axes)
+    # One case may work by its sizes alone, unless an error says that the axes are the trouble.
+    if not fails or sum(len(by_axes[axes]) for axes in works) < 2 - is_said:
         return None
     if any(min(works) < axes < max(works) for axes in fails):
         return None
     is_right = all(trials[n].right for axes in works for n in by_axes[axes])
     detail = (
-        f"It {'is right' if is_right else 'runs'} when the first argument has "
-        f"{listed([*map(str, works)]).replace(' and ', ' or ')} {'axis' if works == [1] else 'axes'}, "
-        f"and fails with {listed([*map(str, sorted(fails))]).replace(' and ', ' or ')}."
+        f"It {'is right' if is_right else 'runs'} when the first argument has {_either(works)} "
+        f"{'axis' if works == [1] else 'axes'}, and fails with {_either(sorted(fails))}."
     )
     if min(fails) > max(works):
         id, message = "only_unbatched", "Your code does not allow for more leading batch axes."
@@ -43,7 +47,11 @@ def limited_axes(trials: list[Trial], explained: set[int]) -> tuple[Diagnosis, s
         id, message = "only_batched", "Your code counts on a batch axis that need not be there."
     else:
         id, message = "fixed_axes", "Your code counts on one exact number of axes."
-    advice = "Count axes from the end: `.T`, `len(x)`, `axis=1` and unpacking `.shape` do not."
+    advice = "Count axes from the end, and look out for `.T`, `len(x)`, `axis=1` and the like."
     return Diagnosis(id, message, detail=f"{detail} {advice}"), {
         n for a in fails for n in by_axes[a]
     }
+
+
+def _either(numbers: list[int]) -> str:
+    return listed([*map(str, numbers)]).replace(" and ", " or ")

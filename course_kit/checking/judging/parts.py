@@ -1,31 +1,38 @@
 """Compares a count with the right one part by part, each part being one product of sizes."""
 
-from course_kit.checking.data.keys import Study
-from course_kit.checking.wording import shown
+from course_kit.checking.data.keys import Key
+from course_kit.checking.wording import listed, shown
 
 STRAY = "a term that should not be there"
 
 
-def wrong_parts(study: Study, found: list[list[dict[str, float]]]) -> dict[str, str]:
+def wrong_parts(key: Key, found: list[list[dict[str, float]]]) -> dict[str, str]:
     """For each part that differs, in the key's order, a sentence on what the answer has for it."""
-    if list(map(len, found)) != list(map(len, study.coefficients)):
+    study = key.study
+    if not (study and study.growth) or [*map(len, found)] != [*map(len, study.coefficients)]:
         return {}
-    cases = zip(found, study.coefficients, strict=True)
-    pairs = [pair for got, want in cases for pair in zip(got, want, strict=True)]
     wrong: dict[str, str] = {}
-    for sizes in dict.fromkeys([*study.parts, *(sizes for got, _ in pairs for sizes in got)]):
-        name = study.parts.get(sizes, STRAY)
-        for got, want in pairs:
-            yours, right = got.get(sizes, 0.0), want.get(sizes, 0.0)
-            if abs(yours - right) > 1e-6 * abs(right):
-                wrong.setdefault(name, _told(name, sizes, yours, right))
-    return wrong
+    for number, case in enumerate(study.growth.cases):
+        for item, want in enumerate(study.coefficients[number]):
+            got = found[number][item]
+            count = f"item [{item}] of your result" if len(found[number]) > 1 else "your count"
+            count += f' on "{key.probe.cases[case].name}"' * (len(found) > 1)
+            for sizes, right in want.items():
+                if abs(got.get(sizes, 0.0) - right) > 1e-6 * abs(right):
+                    name = study.parts[sizes]
+                    wrong.setdefault(name, _told(name, count, sizes, got.get(sizes, 0.0), right))
+            if strays := [_term(sizes, got[sizes]) for sizes in got if sizes not in want]:
+                sentence = f"{count} has {listed(strays[:3])}, which the right count does not have."
+                wrong.setdefault(STRAY, sentence[0].upper() + sentence[1:])
+    return {name: wrong[name] for name in [*study.parts.values(), STRAY] if name in wrong}
 
 
-def _told(name: str, sizes: str, yours: float, right: float) -> str:
-    term = f"`{shown(yours)} * {sizes}`".replace("`1 * ", "`") if sizes else shown(yours)
-    if not right:
-        return f"Your count has a term {term}, and the right one has none like it."
+def _told(name: str, count: str, sizes: str, yours: float, right: float) -> str:
     if not yours:
-        return f"Your count has no term in `{sizes}`, for {name}."
-    return f"For {name} your count has {term}, which is too {'few' if yours < right else 'many'}."
+        return f"For {name}, {count} has no `{sizes}` term."
+    too = "few" if yours < right else "many"
+    return f"For {name}, {count} has {_term(sizes, yours)}, which is too {too}."
+
+
+def _term(sizes: str, times: float) -> str:
+    return f"`{shown(times)} * {sizes}`".replace("`1 * ", "`") if sizes else shown(times)

@@ -5,16 +5,17 @@ A step that is found vouches for all that it is computed from, which allows for 
 """
 
 import re
-from dataclasses import dataclass, field
-from itertools import permutations, product, takewhile
+from dataclasses import dataclass, field, replace
+from itertools import permutations, product
 
 import numpy as np
 
 from course_kit.checking.data.keys import Step, Study
-from course_kit.checking.data.observations import Site, Trace
+from course_kit.checking.data.observations import Failure, Site, Trace
 
 RESULT = "the result"
 HIDDEN = -1e5  # a score below this stands for minus infinity
+MOST_SITES = 2000
 SURE = 0.75  # the least likeness of a value that is shown as the answer's attempt at a step
 
 
@@ -24,6 +25,7 @@ class Value:
     array: np.ndarray
     order: int
     sorted: np.ndarray = field(init=False)
+    masked_early: bool = False  # it matches a step only where it is not hidden
 
     def __post_init__(self) -> None:
         self.sorted = np.sort(self.array, axis=None)
@@ -43,60 +45,79 @@ class Divergence:
     yours: np.ndarray | None = None
     expected: np.ndarray | None = None
     skipped: bool = False  # the attempt is still the step before
+    is_sure: bool = False  # more than its likeness shows that the site is the attempt
 
 
 def divergence(study: Study, case: int, trace: Trace) -> Divergence | None:
-    at, steps = study.traced.index(case), study.steps
+    at, steps, stop = study.traced.index(case), study.steps, trace.outcome.failure
     forms = [[form.numpy() for form in step.values[at]] for step in steps]
     values = _values(trace)
     matches = [_matches(step, each, values) for step, each in zip(steps, forms, strict=True)]
-    right = {m for n, step in enumerate(steps) if matches[n] for m in (n, *step.after)}
-    wrong = [n for n in range(len(steps)) if forms[n] and n not in right]
-    taken = {value.site.runs.data for each in matches for value in each}
-    stop = trace.outcome.failure
-    attempts: dict[int, Value | None] = {}
-    for n in wrong:
-        if attempts.keys().isdisjoint(steps[n].after):
-            inputs = [matches[m] for m in steps[n].after]
-            attempt = _attempt(steps[n], forms[n][0], values, taken, inputs)
-            if (
-                stop
-                and attempt
-                and (attempt.site.line == stop.line or attempt.site.runs.data in taken)
-            ):
-                attempt = None  # only on the way to the step when the error came
-            if not steps[n].optional or _is_meant(attempt, steps[n], forms[n][0], taken):
-                attempts[n] = attempt
+    taken = {v.site.runs.data for each in matches for v in each if not v.masked_early}
+    attempts = _attempts(steps, forms, values, matches, taken, stop)
     ready = list(attempts)
-    if stop and len(ready) > 1:  # one without an attempt may be yet to come
+    if stop:  # a step without an attempt may be yet to come
         ready = [n for n in ready if attempts[n]] or ready
     index = ready[0] if ready else len(steps)
     found = Divergence(case, index, steps[index].name if ready else RESULT, stop is not None)
+    found.expected = forms[index][0] if ready else None
+    attempt = attempts.get(index)
     before = [n for n in (steps[index].after if ready else range(index)) if matches[n]]
     if before:
         last = max(before)
         found.right_step, found.right_site = steps[last].name, _shown(matches[last]).site
-    if ready and (attempt := attempts[index]):
+        again = attempt and _scaled_again(matches[last], values, taken, attempt)
+        if again and not _is_scaled(forms[index][0], forms[last][0]):
+            found.index, found.step, found.expected = last, steps[last].name, forms[last][0]
+            attempt = again
+    if attempt:
         found.site, found.yours = attempt.site, attempt.array
         found.skipped = attempt.site.runs.data in taken
-    elif stop and len(ready) > 1:
-        found.step = None
+        found.is_sure = found.skipped or _is_called(attempt.site, steps[found.index])
+    elif stop and (len(ready) > 1 or (not before and any(matches))):
+        found.step = None  # it was on its way to any of several
     elif not ready and not stop:
-        returns = [v.site for v in values if v.site.name == "return" and not v.site.hidden]
-        found.site = returns[-1] if returns else None
-    found.expected = forms[index][0] if ready else None
-    if before and (again := _scaled_again(matches[last], values, taken, found.site)):
-        found.index, found.step, found.skipped = last, steps[last].name, False
-        found.site, found.yours, found.expected = again.site, again.array, forms[last][0]
+        found.site = _source_of_result(trace.sites, found.right_site)
     if not trace.complete and (found.site is None or found.skipped):
         return None  # the step may be in an expression that was not recorded
     return found if before or (ready and found.step) else None
 
 
+def _attempts(
+    steps: list[Step],
+    forms: list[list[np.ndarray]],
+    values: list[Value],
+    matches: list[list[Value]],
+    taken: set[bytes],
+    stop: Failure | None,
+) -> dict[int, Value | None]:
+    """Each wrong step that is computed from right ones, with the answer's attempt at it."""
+    right = {m for n, step in enumerate(steps) if matches[n] for m in (n, *step.after)}
+    attempts: dict[int, Value | None] = {}
+    for n, step in enumerate(steps):
+        if forms[n] and n not in right and attempts.keys().isdisjoint(step.after):
+            attempt = _attempt(step, forms[n][0], values, taken, [matches[m] for m in step.after])
+            is_meant = attempt is not None and _is_meant(attempt, step, forms[n][0], taken)
+            if stop and attempt and (attempt.site.line == stop.line or not is_meant):
+                attempt, is_meant = None, False  # it may be only on the way to the step
+            if is_meant or not step.optional:
+                attempts[n] = attempt
+    return attempts
+
+
+def _source_of_result(sites: list[Site], after: Site | None) -> Site | None:
+    """Where the value that is returned first appears."""
+    own = [site for site in sites if not site.hidden]
+    returned = [site for site in own if site.name == "return"][-1:]
+    start = own.index(after) + 1 if after in own else 0
+    alike = (site for site in own[start:] for each in returned if site.runs == each.runs)
+    return next(alike, returned[0] if returned else None)
+
+
 def _values(trace: Trace) -> list[Value]:
     """For a site in a loop: its first few values, its last, and all of them together."""
     values = []
-    for order, site in enumerate(trace.sites):
+    for order, site in enumerate(trace.sites[:MOST_SITES]):
         runs = site.runs.numpy()
         if runs.ndim and len(runs):
             arrays = [runs[0]] if len(runs) == 1 else [*runs[:-1][:3], runs[-1], runs]
@@ -105,21 +126,25 @@ def _values(trace: Trace) -> list[Value]:
 
 
 def _shown(matches: list[Value]) -> Value:
-    return min(matches, key=lambda value: (value.site.hidden, value.order))
+    return min(matches, key=lambda value: (value.site.hidden, value.site.elsewhere, value.order))
 
 
 def _scaled_again(
-    right: list[Value], values: list[Value], taken: set[bytes], attempt: Site | None
+    right: list[Value], values: list[Value], taken: set[bytes], attempt: Value
 ) -> Value | None:
-    """A step that was right, and whose variable is then multiplied before the next step."""
-    for was, value in product(right, takewhile(lambda v: v.site is not attempt, values)):
-        site, a, b = value.site, value.array, was.array
-        is_same_variable = site.name and site.name == was.site.name and a.shape == b.shape
-        if is_same_variable and value.order > was.order and site.runs.data not in taken:
-            ratios = (a / b)[np.isfinite(a / b)]
-            if len(ratios) > 2 and np.ptp(ratios) < 1e-5 and abs(abs(ratios[0]) - 1) > 1e-3:
-                return value
+    """A step that was right, and is then multiplied by a constant before the next step."""
+    for was, value in product(right, values):
+        is_between = was.order < value.order < attempt.order and not value.site.hidden
+        if is_between and value.site.runs.data not in taken and _is_scaled(value.array, was.array):
+            return value
     return None
+
+
+def _is_scaled(a: np.ndarray, b: np.ndarray) -> bool:
+    ratios = (a / b)[np.isfinite(a / b)] if a.shape == b.shape else np.empty(0)
+    if len(ratios) < 3 or np.ptp(ratios) > 1e-5:
+        return False
+    return bool(abs(ratios[0]) > 1e-5 and abs(abs(ratios[0]) - 1) > 1e-3)
 
 
 def _matches(step: Step, forms: list[np.ndarray], values: list[Value]) -> list[Value]:
@@ -140,7 +165,7 @@ def _matches(step: Step, forms: list[np.ndarray], values: list[Value]) -> list[V
             elif got.shape == want.shape and ordered[0] < HIDDEN < ordered[-1]:  # masked early
                 visible = got > HIDDEN
                 if visible.sum() > 3 and _near(got, want, slack)[visible].all():
-                    arranged.append(value)
+                    arranged.append(replace(value, masked_early=True))
             if not _same_numbers(ordered, wanted, slack):
                 continue
             alike.append(value)
@@ -201,7 +226,7 @@ def _attempt(
             continue
         is_called = _is_called(value.site, step)
         likeness = _likeness(value.array, want)
-        if likeness or is_called:
+        if is_called or (likeness and want.size > 1):
             merit = (
                 likeness + 0.45 * is_called + 0.1 * bool(value.site.name) - 0.15 * (data in taken)
             )
@@ -218,9 +243,9 @@ def _is_called(site: Site, step: Step) -> bool:
     return not site.hidden and not {name, *re.findall(r"[a-z]+", name)}.isdisjoint(step.called)
 
 
-def _is_meant(attempt: Value | None, step: Step, want: np.ndarray, taken: set[bytes]) -> bool:
+def _is_meant(attempt: Value, step: Step, want: np.ndarray, taken: set[bytes]) -> bool:
     """Whether the answer has a wrong value with this step's own name and size."""
-    if attempt is None or attempt.site.runs.data in taken:
+    if attempt.site.runs.data in taken:
         return False
     return _is_called(attempt.site, step) and attempt.array.size == want.size
 

@@ -114,7 +114,7 @@ def _diagnose(key: Key, number: int, trial: Trial, trials: list[Trial]) -> Diagn
 
 
 def _is_caret(got: Any, want: Any) -> bool:
-    """`a * d^2` is `(a * d) ^ 2`, which falls short of `a * d**2` by a multiple of `d * (d - 1)`."""
+    """`a * d^2` is `(a * d) ^ 2`, which is below `a * d**2` by a multiple of `d * (d - 1)`."""
     if type(got) is not int or type(want) is not int or not 0 < got < want or got % 4 != 2:
         return False
     short = want - (got ^ 2)

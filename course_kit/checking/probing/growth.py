@@ -47,7 +47,7 @@ def coefficients(
 def _terms(
     grid: np.ndarray, units: dict[str, int], at: list[int]
 ) -> tuple[dict[str, float], float]:
-    """The coefficients by name, such as "n_layers * d_model**2", and their sum at these multiples."""
+    """The coefficients by name, such as "n_layers * d_model**2", and their sum at `at`."""
     terms, total = {}, 0.0
     for powers in np.argwhere(grid).tolist():
         factors = [n if p == 1 else f"{n}**{p}" for n, p in zip(units, powers, strict=True) if p]

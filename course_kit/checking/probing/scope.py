@@ -12,12 +12,8 @@ from typing import Any
 
 from course_kit.checking.probing.cases import is_library
 
-# Looking for these two bytes first spares nearly every answer the slow disassembly.
-_XOR = next(
-    bytes([step.opcode, step.arg or 0])
-    for step in dis.get_instructions("a ^ b")
-    if step.opname == "BINARY_OP"
-)
+_NO_CODE = re.compile(r"""'[^']*'|"[^"]*"|#.*""")
+_CARET = re.compile(r"\^\s*(?!1\b)-?\d")  # `i ^ 1` and `a ^ (b)` may be meant
 
 
 def own_functions(thing: object) -> list[FunctionType]:
@@ -51,14 +47,12 @@ def names_reached(answer: object, scope: dict[str, Any]) -> set[str]:
 
 def has_caret(answer: object) -> bool:
     """Whether `^` is followed by a number, as in `d^2` or `d^2 + rest`."""
-    functions = [f for f in own_functions(answer) if _XOR in f.__code__.co_code]
-    lines = [
-        linecache.getline(f.__code__.co_filename, step.positions.lineno or 0)
-        for f in functions
-        for step in dis.get_instructions(f)
-        if step.opname == "BINARY_OP" and step.argrepr == "^" and step.positions
-    ]
-    return any(not line or re.search(r"\^\s*[\d(-]", line) for line in lines)
+    lines = {
+        linecache.getline(function.__code__.co_filename, number or 0)
+        for function in own_functions(answer)
+        for _, _, number in function.__code__.co_lines()
+    }
+    return any("^" in line and _CARET.search(_NO_CODE.sub("", line)) for line in lines)
 
 
 def unused_parameters(answer: object) -> list[str]:

@@ -132,17 +132,17 @@ class Recorder:
             value = (
                 frame.f_locals.get(node.id) if isinstance(node, ast.Name) else self.last.get(node)
             )
-            if len(getattr(value, "shape", ())):
+            if shape := tuple(getattr(value, "shape", ())):
                 text = getattr(node, "id", None) or ast.get_source_segment(source, node) or ""
-                yield " ".join(text.split())[:80], tuple(value.shape)
+                yield " ".join(text.split())[:80], shape
 
-    def sites(self) -> list[Site]:
+    def sites(self, home: str) -> list[Site]:
         found: dict[Any, Site] = {}
         for kept in self.kept.values():
             runs = np.stack(kept.runs)
             line = linecache.getline(kept.filename, kept.number).strip()[:300]
             packed = Array("float64", runs.shape, runs.tobytes())
-            site = Site(kept.number, line, packed, kept.name, kept.hidden)
+            site = Site(kept.number, line, packed, kept.name, kept.hidden, kept.filename != home)
             same = kept.number, packed.shape, packed.data
             if not kept.hidden or same not in found:
                 found[same] = replace(site, name=site.name or getattr(found.get(same), "name", ""))
@@ -158,6 +158,7 @@ def traces(
     places: list[Place] = []
     reached = [answer, *map(scope.get, sorted(names_reached(answer, scope)))]
     functions = {function for thing in reached for function in own_functions(thing)}
+    home = next((f.__code__.co_filename for f in own_functions(answer)), "")
     with ExitStack() as undo:
         for function in functions:
             if code := instrumented(function.__code__, places):
@@ -171,7 +172,7 @@ def traces(
                 recording.enter_context(tracing(recorder.on_call))
                 [outcome] = run_cases(replace(probe, cases=[case]), answer)
             operands = recorder.operands if outcome.failure else {}
-            yield Trace(outcome, recorder.sites(), recorder.complete, operands)
+            yield Trace(outcome, recorder.sites(home), recorder.complete, operands)
 
 
 @contextmanager

@@ -41,6 +41,7 @@ KEY.equivalent("Queries and keys are equally wide.", "return q @ k.mT / np.sqrt(
 KEY.trace("3 queries and 5 keys", "batched, 3 queries and 5 keys")
 KEY.step("the dot products", "q @ k.mT", called="dot dots products raw scores")
 KEY.step("the root of the width", "q.shape[-1] ** 0.5", called="root sqrt", after=(), optional=True)
+KEY.step("the scaled scores", "q @ k.mT / q.shape[-1] ** 0.5", called="scaled return")
 
 
 @KEY.also_right

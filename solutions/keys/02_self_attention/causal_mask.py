@@ -71,6 +71,12 @@ KEY.mistake(
     "boolean.",
     {COMPARISON: f"np.where({COMPARISON}, 0, -np.inf)"},
 )
+KEY.mistake(
+    "nothing_hidden",
+    "Every entry of your mask is True, so nothing is hidden. If you fill in rows, is each an "
+    "object of its own? `[row] * n` repeats one.",
+    {"places[None, :] <= places[:, None]": "np.ones((n, n), bool)"},
+)
 
 
 @KEY.also_right

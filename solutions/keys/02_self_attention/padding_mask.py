@@ -95,6 +95,12 @@ KEY.mistake(
     "Your mask is made of numbers. A mask must have dtype `bool`.",
     {REAL: f"({REAL}) * 1.0"},
 )
+KEY.mistake(
+    "full_sentence_hidden",
+    "A sentence with no padding is hidden whole. The slice `[-0:]` is all of a row, and not "
+    "none of it.",
+    {"lengths[:, None, None]": "lengths[:, None, None] % n"},
+)
 
 
 @KEY.also_right

@@ -102,6 +102,22 @@ KEY.mistake(
     "paper's, but here the scaling is done in training.",
     {"return x\n": "return x * (1 - p)\n", "x / (1 - p)": "x"},
 )
+KEY.mistake(
+    "brackets_missing",
+    "You divide by 1 and then subtract p. The divisor `1 - p` needs brackets.",
+    {"x / (1 - p))": "x) / 1 - p"},
+)
+KEY.mistake(
+    "brackets_missing_inside",
+    "You divide the entries that stay by 1 and then subtract p. `1 - p` needs brackets.",
+    {"x / (1 - p)": "x / 1 - p"},
+)
+KEY.mistake(
+    "p_is_kept",
+    "You take p for the share that is kept, as some libraries do. Here it is the share that is "
+    "dropped.",
+    {"np.where(draws < p, 0, x / (1 - p))": "x * (draws < p) / p"},
+)
 
 KEY.trace("a quarter dropped", "most dropped, in a batch")
 KEY.step("the entries that are kept", "x * (draws >= p)", optional=True)

@@ -92,7 +92,7 @@ KEY.mistake(
     "dropout_always_on",
     "Your dropout stays on after `eval()`. `F.dropout` does not know the module's mode, and "
     "neither does an `nn.Dropout` made inside `forward`.",
-    {"self.dropout(hidden)": "F.dropout(hidden, self.dropout.p)"},
+    {"self.dropout(": "F.dropout(p=self.dropout.p, input="},
     section="Train and eval",
 )
 KEY.mistake(
@@ -126,7 +126,7 @@ KEY.mistake(
     section="Train and eval",
 )
 
-KEY.trace("a sentence", "a batch")
+KEY.trace("a sentence", "a batch", "switched off by eval")
 KEY.step("the output of `up`", "self.up(x)", called="up h hidden")
 KEY.step("the hidden values after ReLU", "hidden", called="h hidden a act relu")
 

@@ -136,10 +136,12 @@ KEY.equivalent("The values are the same, with autograd's record or without.", "r
 
 KEY.trace("one step, three weights", "two steps")
 KEY.step("the first predictions", "x @ first.w", called="pred preds prediction hat", optional=True)
-KEY.step("the first loss", "first.loss", called="loss mse")
+KEY.step("the first loss", "first.loss", called="loss mse", optional=True)
 GRADIENT = "2 * x.T @ (x @ first.w - y) / len(y)"
-KEY.step("the first gradient", GRADIENT, called="grad g gradient")
-KEY.step("the weights after one step", f"first.w - lr * {GRADIENT}", called="w weights")
+KEY.step("the first gradient", GRADIENT, called="grad g gradient", optional=True)
+STEPPED = f"(first.w - lr * {GRADIENT})"
+# An optimiser changes the weights out of sight, but the next predictions show them.
+KEY.step("the weights after one step", STEPPED, f"x @ {STEPPED}", called="w weights theta")
 
 
 @KEY.also_right

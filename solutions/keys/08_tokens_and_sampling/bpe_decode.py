@@ -63,6 +63,11 @@ KEY.mistake(
     "You make each byte a character of its own. In UTF-8 a character may take up to four.",
     {'"utf-8"': '"latin-1"'},
 )
+KEY.mistake(
+    "str_of_bytes",
+    "`str` of bytes gives a picture of them, `b'...'`, and decodes nothing.",
+    {'b"".join(pieces[i] for i in ids).decode("utf-8")': 'str(b"".join(pieces[i] for i in ids))'},
+)
 
 
 @KEY.also_right

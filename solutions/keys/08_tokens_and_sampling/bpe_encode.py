@@ -106,6 +106,18 @@ def _(text, merges):
     return ids
 
 
+KEY.mistake(
+    "unused_merge_takes_no_id",
+    "A merge that does not occur in the text uses up no id, so the later ones are too low. A "
+    "merge's id depends only on its place in the list.",
+    {
+        "    for i, pair in enumerate(merges):": "    i = 0\n    for pair in merges:",
+        "ids = merge_pair(ids, pair, 256 + i)": "old, ids = ids, merge_pair(ids, pair, 256 + i)",
+        "    return": "        i += ids != old\n    return",
+    },
+)
+
+
 KEY.trace("merges that build on each other", "an accent")
 KEY.step("the bytes of the text", "first.ids", called="ids tokens")
 KEY.step(

@@ -72,6 +72,15 @@ KEY.mistake(
 KEY.mistake(
     "single_tokens", "You count single tokens, not pairs.", {f"{PAIR} for i in {ALL}": "ids"}
 )
+KEY.mistake(
+    "ids_of_pairs",
+    "You count the two ids of each pair, and not the pair. `update` goes through the items of "
+    "what it is given.",
+    {
+        "(ids[i], ids[i + 1]) for": "one for",
+        "len(ids) - 1)": "len(ids) - 1) for one in ids[i : i + 2]",
+    },
+)
 
 
 @KEY.also_right

@@ -112,6 +112,16 @@ KEY.mistake(
 )
 
 
+@KEY.mistake(
+    "replaced_as_text",
+    "You replace the pair in a string of the ids, where it also matches the ends of longer ones, "
+    "such as 15 for 5.",
+)
+def _(ids, pair, new):
+    text = " ".join(map(str, ids)).replace(f"{pair[0]} {pair[1]}", str(new))
+    return [int(word) for word in text.split()]
+
+
 @KEY.also_right
 def _(ids, pair, new):
     merged = []

@@ -68,6 +68,10 @@ KEY.mistake(
 )
 KEY.mistake("bits", "You count bits, not bytes.", {"* bytes_per_value": "* bytes_per_value * 8"})
 
+SIZES = ("n_layers", "n_kv_heads", "d_head", "n_tokens", "batch", "bytes_per_value")
+KEY.trace("a batch in int8")
+KEY.grows({" * ".join(SIZES): "the keys and values"}, **dict.fromkeys(SIZES, 1))
+
 
 @KEY.also_right
 def _(n_layers, n_kv_heads, d_head, n_tokens, batch=1, bytes_per_value=2):

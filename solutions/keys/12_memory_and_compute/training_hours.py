@@ -65,7 +65,7 @@ KEY.mistake(
 
 KEY.trace("64 GPUs")
 KEY.step("the work", "work", called="work")
-KEY.step("the speed", "speed", "speed / n_gpus", "speed / utilisation", called="speed", after=())
+KEY.step("the speed", "speed", "speed / n_gpus", called="speed", after=())
 KEY.step("the seconds", "work / speed", called="seconds", optional=True)
 
 KEY.also_right({"work / speed / 3600": "work / (speed * 60 * 60)"})

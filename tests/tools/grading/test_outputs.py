@@ -20,11 +20,15 @@ from tests.tools.grading.classroom import (
 
 MARKUP = "<script>alert(1)</script><img src=x>"
 ODD = "def attention_scores(q, k):\n    return np.{}(q @ k.mT)"
+BOTH = """def softmax(x, axis=-1):
+    e = np.exp(x - x.max())
+    return e / e.sum(axis=-1, keepdims=True)"""
 FILES = {
     "=1+1.ipynb": notebook(why_scale=f"why_scale = '=2+2 {MARKUP}'"),
     "<b>old&.ipynb": notebook(softmax=f"def softmax(x, axis=-1):\n    raise OSError('{MARKUP}')"),
     **{f"max{n}.ipynb": notebook(softmax=GLOBAL_MAXIMUM, after=[f"{n}"]) for n in range(3)},
     "axis.ipynb": notebook(softmax=EXERCISES["softmax"].wrong_sources()["axis_ignored"]),
+    "both.ipynb": notebook(softmax=BOTH),
     "sin1.ipynb": notebook(attention_scores=ODD.format("sin")),
     "sin2.ipynb": notebook(attention_scores=ODD.format("sin") + " * 1"),
     "cos.ipynb": notebook(attention_scores=ODD.format("cos")),
@@ -66,16 +70,17 @@ def test_a_formula_stays_text_in_a_spreadsheet(graded):
     assert not [cell for cell in cells if cell.startswith("=")]
 
 
-def test_the_report_counts_mistakes_and_groups_equal_outputs(graded):
+def test_the_report_counts_every_mistake_and_groups_the_unnamed_by_step(graded):
     root, run, _ = graded
     overview = survey(run.results)
-    counts = [(group.result.mistake, len(group.students)) for group in overview.mistakes]
-    assert counts == [("global_maximum", 3), ("axis_ignored", 1)]
+    counts = [(group.way, len(group.students)) for group in overview.mistakes]
+    assert counts == [("global_maximum", 4), ("axis_ignored", 2)]
     groups = sorted([student.student for student in group.students] for group in overview.unnamed)
-    assert groups == [["<b>old&"], ["cos"], ["sin1", "sin2"]]
+    assert groups == [["<b>old&"], ["cos", "sin1", "sin2"]]
     assert overview.tallies["softmax"].counts["full"] == 4
     report = re.sub(r"\s+", " ", (root / "out" / "report.html").read_text("utf-8"))
     assert report.index("global maximum") < report.index("always runs along the last axis")
+    assert "first wrong at the scaled scores" in report
 
 
 def test_written_answers_stand_beside_the_marking_guide(graded):
