@@ -3,7 +3,7 @@
 python -m benchmarks.fresh_answers SET
 
 Prints each answer whose result is not the one in its header, then the totals. Whether a diagnosis
-is true is for a reader to say, by putting its id in the header. The environment variable SHEET=NN
+is true is for a reader to say, by putting it in the header. The environment variable SHEET=NN
 limits the run to one worksheet.
 """
 
@@ -11,8 +11,9 @@ import argparse
 from collections import Counter
 from functools import cache
 
+from course_kit.checking.feedback.cards import as_text
 from tests.exercises.answers import key_of
-from tests.exercises.fresh_answers import answers
+from tests.exercises.fresh_answers import answers, told
 
 
 def main() -> None:
@@ -24,20 +25,18 @@ def main() -> None:
     count: Counter[str] = Counter()
     for answer in answers(options.set):
         result = answer.graded(key(answer.sheet, answer.name))
-        named = not answer.right and result.mistake is not None
-        count["right" if answer.right else "wrong"] += 1
+        label = "right" if answer.right else "wrong"
+        count[label] += 1
         count["passed" if answer.right else "failed"] += result.passed == answer.right
-        count["named"] += named
-        count["confirmed"] += named and result.mistake == answer.mistake
-        differs = (result.passed, result.mistake) != (answer.right, answer.mistake)
-        if differs or (options.unnamed and not answer.right and not named):
-            label = "right" if answer.right else "wrong"
+        if not answer.right:
+            count["named" if result.mistakes else "step" if result.step else "neither"] += 1
+        differs = (result.passed, told(result)) != (answer.right, answer.told)
+        if differs or (options.unnamed and not result.passed and not result.mistakes):
             print(f"{answer.place} {answer.name}, {label}: {answer.note}")
-            print(f"    {result.status} [{result.mistake}] {result.message}")
-    share = count["named"] / max(count["wrong"], 1)
+            print(f"    [{told(result)}] {as_text(result)}")
     print(f"right answers that pass: {count['passed']} of {count['right']}")
     print(f"wrong answers that fail: {count['failed']} of {count['wrong']}")
-    print(f"named: {count['named']} ({share:.1%}), of which confirmed: {count['confirmed']}")
+    print(f"named: {count['named']}; only a step: {count['step']}; neither: {count['neither']}")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.exercises.answers import SHEETS, grade
 
 FOLDER = Path(__file__).parent / "fresh"
-HEADER = re.compile(r"(\w+) (right|wrong)(?: \[([\w+]+)\])?: (.+)")
+HEADER = re.compile(r"(\w+) (right|wrong)(?: \[([^]]+)\])?: (.+)")
 
 
 @dataclass(frozen=True)
@@ -16,12 +16,17 @@ class Answer:
     sheet: str
     name: str
     right: bool
-    mistake: str | None  # the diagnosis that was read against the note, and found true
+    told: str | None  # as `told` gives it, once that was read against the note
     note: str
     source: str
 
     def graded(self, key):
         return grade(key, self.source)
+
+
+def told(result):
+    """A result's mistakes or, where it names none, its first wrong step."""
+    return ", ".join(result.mistakes) or (result.step and f"at {result.step}")
 
 
 def answers(which="*"):
@@ -40,5 +45,5 @@ def _read(path):
         header = HEADER.fullmatch(cell[1])
         if header is None:
             raise ValueError(f"{place} should read `# %% NAME right: note` or `... wrong: note`.")
-        name, label, mistake, note = header.groups()
-        yield Answer(place, path.stem, name, label == "right", mistake, note, cell[2])
+        name, label, was_told, note = header.groups()
+        yield Answer(place, path.stem, name, label == "right", was_told, note, cell[2])

@@ -218,7 +218,7 @@ def test_the_reference_drafts_are_told_what_they_should_be(shared):
         ("heads_before_batch", "list_for_array"),
         ("fixed_axes",),
         ("logits_as_probabilities", "fixed_axes"),
-        ("mask_inverted",),
+        ("inverted",),
         ("mask_added", "only_unbatched"),
         ("not_scaled", "unstable_softmax", "only_unbatched"),
         ("fixed_axes",),

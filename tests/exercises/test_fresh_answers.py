@@ -3,7 +3,7 @@
 import pytest
 
 from tests.exercises.answers import exercises, key_of
-from tests.exercises.fresh_answers import answers
+from tests.exercises.fresh_answers import answers, told
 
 ANSWERS = answers()
 
@@ -18,8 +18,8 @@ def test_each_is_graded_and_named_as_labelled(sheet, exercise):
         key = key_of(sheet, exercise.name, seed)
         for answer in theirs:
             result = answer.graded(key)
-            found = result.passed, result.mistake
-            assert found == (answer.right, answer.mistake), f"{answer.place}: {result.message}"
+            found = result.passed, told(result)
+            assert found == (answer.right, answer.told), f"{answer.place}: {result.message}"
 
 
 @pytest.mark.slow

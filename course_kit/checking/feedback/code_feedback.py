@@ -62,7 +62,7 @@ def _explain_parts(result: Result, public: Key, found: Findings) -> list[str]:
     if not found.unexplained:
         return []
     if found.first:
-        result.also.append(f"Part by part, with that included: {' '.join(found.parts.values())}")
+        result.also += found.parts.values()
         return []
     # A stray term is often the first wrong part in another guise.
     first = {name: found.parts[name] for name in (result.step, STRAY) if name in found.parts}

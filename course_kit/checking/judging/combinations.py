@@ -42,7 +42,11 @@ class Candidates:
         self.telling = np.array([is_telling(trial.got) for trial in trials])
         # Whether a slip gives NaN or an error depends on its spelling, so it rules out nothing.
         self.open = (self.outputs >= BROKEN) | (self.outputs == RAISED)
-        self.possible = ~((self.outputs != RIGHT) & ~self.open & self.right).any(axis=1)
+        differs = (self.outputs != RIGHT) & ~self.open
+        # Nor does one member's error excuse another's wrong value, where the answer is right.
+        alone = np.vstack([differs[: len(key.mistakes)], np.zeros(len(trials), bool)])
+        differs |= self.open & alone[self.members.clip(max=len(alone) - 1)].any(axis=1)
+        self.possible = ~(differs & self.right).any(axis=1)
         self.size = (self.members != NOBODY).sum(axis=1)
 
     def by_outputs(self) -> tuple[list[int], set[int]]:
@@ -64,7 +68,7 @@ class Candidates:
                 is_exact and (agreed.sum() > 1 or agreed[self.wrong].all())
             ):
                 excused = agreed | self.open[rows].all(axis=0)
-                proven = [m for m in self._common(rows) if self._is_sure(m, excused)]
+                proven = [m for m in self._common(rows) if self._is_sure(m, agreed, excused)]
                 named |= dict.fromkeys(proven)
                 if len(proven) == self.size[rows[0]]:
                     explained |= set(np.flatnonzero(agreed).tolist())
@@ -96,10 +100,13 @@ class Candidates:
         """The cases that ran on which this mistake alone is wrong. Its row is its number."""
         return (self.outputs[mistake] > RAISED) & self.wrong
 
-    def _is_sure(self, mistake: int, agreed: np.ndarray) -> bool:
-        """Whether the outputs agree on the plainest cases in which the mistake would show."""
-        classes = self._classes(self._shows(mistake))
-        return bool(agreed[classes[0]].all() if classes else agreed[self.wrong].all())
+    def _is_sure(self, mistake: int, agreed: np.ndarray, excused: np.ndarray) -> bool:
+        """Whether the outputs show this mistake, and allow it on its plainest cases."""
+        shows = self._shows(mistake)
+        if classes := self._classes(shows):
+            return bool((agreed & shows).any() and excused[classes[0]].all())
+        raises = (self.outputs[mistake] == RAISED) & ~self.wrong & ~self.right
+        return bool(excused[self.wrong].all() and raises.any())
 
     def _first_case(self, mistake: int) -> int:
         return int(np.append(self._shows(mistake), True).argmax())

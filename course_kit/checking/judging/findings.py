@@ -55,9 +55,12 @@ def find(key: Key, trials: list[Trial], seen: Observation, closer: CloserLook | 
     axes, beyond = limited_axes(trials, explained) or (None, set())
     errors = by_errors(key, trials, explained)
     found = Findings(trials, _focus(trials, beyond, public), explained=explained | errors.keys())
-    found.request = _request(public, found, is_public=key is public)
+    is_listed = not (found.unexplained or forms) and {each.id for each in causes} <= _ids(key)
+    found.request = _request(public, found, rerun=not is_listed and key is not public)
     if closer and public.study:
         causes += _by_closer_look(public, found, closer, beyond, key is public)
+    if found.parts and found.unexplained:  # whole numbers agree on some cases by chance
+        causes = []
     if seen.caret and not any("caret" in each.id for each in [*causes, *errors.values()]):
         causes = [CARET, *(each for each in causes if not each.id.startswith("constant_"))]
     if axes and not (beyond <= found.explained or beyond & errors.keys()):
@@ -82,8 +85,11 @@ def _first(
     """What to fix first. Where this is None, that is the error or the step itself."""
     if found.focus in errors:
         return errors[found.focus]
-    if found.trials[found.focus].outcome.failure:
-        return next((c for c in causes if found.focus in raising(key, c, found.trials)), None)
+    if failure := found.trials[found.focus].outcome.failure:
+        failures = [trial.outcome.failure for trial in found.trials]
+        there = [e for n, e in errors.items() if (f := failures[n]) and f.line == failure.line]
+        causes = [cause for cause in causes if found.focus in raising(key, cause, found.trials)]
+        return next(iter([*causes, *there]), None)
     path = found.divergence
     numbers = {trial.case.name: n for n, trial in enumerate(found.trials)}
     case = numbers[(key.public or key).probe.cases[path.case].name] if path else found.focus
@@ -116,7 +122,7 @@ def _focus(trials: list[Trial], beyond: set[int], public: Key) -> int:
     )
 
 
-def _request(public: Key, found: Findings, is_public: bool) -> Request | None:
+def _request(public: Key, found: Findings, rerun: bool) -> Request | None:
     if public.study is None:
         return None
     numbers = {case.name: n for n, case in enumerate(public.probe.cases)}
@@ -127,7 +133,7 @@ def _request(public: Key, found: Findings, is_public: bool) -> Request | None:
     if focus.outcome.failure and (number := numbers.get(focus.case.name)) is not None:
         traced = list(dict.fromkeys([number, *traced]))
     request = Request(
-        rerun=bool(found.unexplained) and not is_public,
+        rerun=rerun,
         traced=traced,
         growth=bool(public.study.growth),
     )
@@ -167,6 +173,10 @@ def _by_closer_look(
     if not (found.unexplained and is_public):
         return []
     return [named(public.mistakes[m]) for m in Candidates(public, found.trials).by_step(path)]
+
+
+def _ids(key: Key) -> set[str]:
+    return {mistake.id for mistake in key.mistakes}
 
 
 def _shows_on(key: Key, diagnosis: Diagnosis, case: int) -> bool:

@@ -29,14 +29,14 @@ def limited_axes(trials: list[Trial], explained: set[int]) -> tuple[Diagnosis, s
     ]
     works = sorted(sound or set(runs) - set(fails))
     failures = [trials[n].outcome.failure for axes in fails for n in by_axes[axes]]
-    is_said = any(failure and miscounted_axes(failure) for failure in failures)
+    is_right = all(trials[n].right for axes in works for n in by_axes[axes])
+    is_said = is_right or any(failure and miscounted_axes(failure) for failure in failures)
     is_said &= len(works) + len(fails) == len(by_axes)
-    # One case may work by its sizes alone, unless an error says that the axes are the trouble.
+    # A single case may run by its sizes alone, so it must be right, or an error must name axes.
     if not fails or sum(len(by_axes[axes]) for axes in works) < 2 - is_said:
         return None
     if any(min(works) < axes < max(works) for axes in fails):
         return None
-    is_right = all(trials[n].right for axes in works for n in by_axes[axes])
     detail = (
         f"It {'is right' if is_right else 'runs'} when the first argument has {_either(works)} "
         f"{'axis' if works == [1] else 'axes'}, and fails with {_either(sorted(fails))}."

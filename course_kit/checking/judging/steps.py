@@ -52,12 +52,17 @@ def divergence(study: Study, case: int, trace: Trace) -> Divergence | None:
     at, steps, stop = study.traced.index(case), study.steps, trace.outcome.failure
     forms = [[form.numpy() for form in step.values[at]] for step in steps]
     values = _values(trace)
-    matches = [_matches(step, each, values) for step, each in zip(steps, forms, strict=True)]
+    matches = [
+        _matches(step, each, _of_its_shape(each, [forms[m] for m in step.after], values))
+        for step, each in zip(steps, forms, strict=True)
+    ]
     taken = {v.site.runs.data for each in matches for v in each if not v.masked_early}
     attempts = _attempts(steps, forms, values, matches, taken, stop)
     ready = list(attempts)
     if stop:  # a step without an attempt may be yet to come
         ready = [n for n in ready if attempts[n]] or ready
+    else:  # or be left out by another route, unless it follows from one that is there
+        ready.sort(key=lambda n: not (steps[n].after or _has_its_name(attempts[n], steps[n])))
     index = ready[0] if ready else len(steps)
     found = Divergence(case, index, steps[index].name if ready else RESULT, stop is not None)
     found.expected = forms[index][0] if ready else None
@@ -147,6 +152,25 @@ def _is_scaled(a: np.ndarray, b: np.ndarray) -> bool:
     return bool(abs(ratios[0]) > 1e-5 and abs(abs(ratios[0]) - 1) > 1e-3)
 
 
+def _has_its_name(attempt: Value | None, step: Step) -> bool:
+    return attempt is not None and _is_called(attempt.site, step)
+
+
+def _of_its_shape(
+    forms: list[np.ndarray], before: list[list[np.ndarray]], values: list[Value]
+) -> list[Value]:
+    """For a step that only cuts an axis of an earlier one, the values that are cut so."""
+    for want, earlier in product(forms[:1], [each[0] for each in before if each]):
+        is_cut = len(_sizes(want)) > len(_sizes(earlier))
+        if is_cut and np.array_equal(np.sort(want, None), np.sort(earlier, None)):
+            return [value for value in values if _sizes(value.array) == _sizes(want)]
+    return values
+
+
+def _sizes(array: np.ndarray) -> list[int]:
+    return sorted(array.squeeze().shape)
+
+
 def _matches(step: Step, forms: list[np.ndarray], values: list[Value]) -> list[Value]:
     found = []
     for want in forms:
@@ -171,7 +195,7 @@ def _matches(step: Step, forms: list[np.ndarray], values: list[Value]) -> list[V
             alike.append(value)
             if got.size == want.size and _is_arranged(got, want, slack):
                 arranged.append(value)
-            misarranged |= got.shape == want.shape
+            misarranged |= _sizes(got) == _sizes(want)
         is_loose = step.any_order or not (is_plain or misarranged)
         found += arranged or (alike if is_loose else [])
     return found

@@ -120,7 +120,10 @@ KEY.mistake(
 )
 
 KEY.trace("a quarter dropped", "most dropped, in a batch")
-KEY.step("the entries that are kept", "x * (draws >= p)", optional=True)
+KEY.step("the comparison of the draws with p", "draws >= p", "draws < p", called="mask keep drop")
+KEY.step(
+    "the entries that are kept", "x * (draws >= p)", "x * (draws >= p) / (1 - p)", optional=True
+)
 KEY.step("the scaled entries", "x / (1 - p)", after=(), optional=True)
 
 

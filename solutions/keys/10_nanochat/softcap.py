@@ -63,6 +63,12 @@ KEY.mistake(
     "learn from.",
     {"cap * np.tanh(logits / cap)": "np.clip(logits, -cap, cap)"},
 )
+BEYOND = "np.where(abs(logits) > cap, cap * np.tanh(logits / cap), logits)"
+KEY.mistake(
+    "only_beyond_the_cap",
+    "You bend only the logits beyond the cap, so the curve jumps there. It applies to all of them.",
+    {"cap * np.tanh(logits / cap)": BEYOND},
+)
 KEY.mistake(
     "cap_fixed",
     "Your cap is always 15, whatever the caller asks for.",

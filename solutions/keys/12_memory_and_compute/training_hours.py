@@ -63,7 +63,7 @@ KEY.mistake(
     {" * utilisation": ""},
 )
 
-KEY.trace("64 GPUs")
+KEY.trace("64 GPUs", "one GPU, mostly idle")
 KEY.step("the work", "work", called="work")
 KEY.step("the speed", "speed", "speed / n_gpus", called="speed", after=())
 KEY.step("the seconds", "work / speed", called="seconds", optional=True)

@@ -173,13 +173,10 @@ KEY.mistake(
 
 KEY.trace("3 tokens, 2 heads", "the second of two layers")
 KEY.step("the first norm's output", "normed", called="normed norm h ln")
-for name, part in ((QUERIES, "query"), (KEYS, "key"), (VALUES, "value")):
-    KEY.step(
-        name,
-        f"linear(normed, 'attention.{part}')",
-        called=f"{part[0]} {part}",
-        after=["the first norm's output"],
-    )
+NORMED = ["the first norm's output"]
+KEY.step(QUERIES, "linear(normed, 'attention.query')", called="q query", after=NORMED)
+KEY.step(KEYS, "linear(normed, 'attention.key')", called="k key", after=NORMED)
+KEY.step(VALUES, "linear(normed, 'attention.value')", called="v value", after=NORMED)
 add_attention_steps(KEY, "q", "k", after=[QUERIES, KEYS], mask="causal_mask(len(x))")
 KEY.step("the heads' outputs", "heads", called="heads out")
 KEY.step("the attention's output", "middle - x", called="attn att attention", optional=True)

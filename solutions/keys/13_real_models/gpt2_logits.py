@@ -89,7 +89,7 @@ KEY.mistake(
     {HEAD: f"(e := np.exp({HEAD})) / e.sum(-1, keepdims=True)"},
 )
 
-KEY.trace("three tokens", "two blocks, a full context")
+KEY.trace("two blocks, a full context", "three tokens")
 KEY.step("the tokens' embeddings", "weights['embedding.weight'][ids]", called="tok token emb")
 KEY.step("the sum of the embeddings", "first.x", called="x h")
 FIRST = "gpt2_block(first.x, weights, 0, n_heads)"

@@ -74,7 +74,7 @@ def test_the_report_counts_every_mistake_and_groups_the_unnamed_by_step(graded):
     root, run, _ = graded
     overview = survey(run.results)
     counts = [(group.way, len(group.students)) for group in overview.mistakes]
-    assert counts == [("global_maximum", 4), ("axis_ignored", 2)]
+    assert counts == [("global_maximum", 4), ("axis_ignored", 1), ("total_along_last_axis", 1)]
     groups = sorted([student.student for student in group.students] for group in overview.unnamed)
     assert groups == [["<b>old&"], ["cos", "sin1", "sin2"]]
     assert overview.tallies["softmax"].counts["full"] == 4
