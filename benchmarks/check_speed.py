@@ -1,4 +1,4 @@
-"""How long `check` takes on each exercise's slowest listed answer, against its 100 ms budget.
+"""How long `check` takes on each exercise's slowest known answer, against its 100 ms budget.
 
 python -m benchmarks.check_speed
 
@@ -10,6 +10,7 @@ import time
 from course_kit import check
 from course_tools.authoring.keys import load_exercises
 from course_tools.authoring.sheets import load_source
+from tests.exercises import fresh_answers
 from tests.exercises.answers import SHEETS
 
 
@@ -25,9 +26,11 @@ def milliseconds(name: str, answer: object) -> float:
 
 def main() -> None:
     slowest = {"NumPy": (0.0, ""), "torch": (0.0, "")}
+    drafts = fresh_answers.answers()
     for sheet in SHEETS:
         for exercise in load_exercises(sheet):
             cells = [exercise.solution, *exercise.wrong_sources().values()]
+            cells += [draft.source for draft in drafts if draft.name == exercise.name]
             answers = [load_source(sheet).define(exercise.name, cell)[0] for cell in cells]
             worst = max(milliseconds(exercise.name, answer) for answer in answers)
             torch = exercise.kind == "module" or getattr(exercise, "tensors", False)

@@ -42,6 +42,33 @@ def test_a_mistake_is_named_and_then_fixed(lab):
         assert notebook.problems() == []
 
 
+DRAFT = """def attention(q, k, v):
+    dots = q @ k.T
+    scores = dots / q.shape[-1] ** 0.3
+    weights = np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
+    return weights @ v, weights
+"""
+
+
+def test_a_first_draft_is_shown_its_step_and_the_rest_is_folded(lab):
+    with lab.notebook(WORKSHEET) as notebook:
+        notebook.run_all()
+        starter = notebook.find_code("def attention(q, k, v):")
+        notebook.type_into(starter, DRAFT)
+        for cell in (starter, starter + 1, starter + 1):
+            notebook.run_cell(cell)
+        card = notebook.cell(starter + 1).locator(".course-result")
+        expect(card.get_by_text("line 3: scores = dots")).to_be_visible()
+        expect(card.get_by_text("Expected").first).to_be_visible()
+        expect(card.get_by_text("leading batch axes")).to_be_hidden()
+        card.get_by_text("After that").click()
+        expect(card.get_by_text("leading batch axes")).to_be_visible()
+        notebook.command("docmanager:save")
+        saved = course_check(lab.files / WORKSHEET)["attention"]
+        assert (saved["step"], saved["line"]) == ("the scores", 3)
+        assert saved["mistakes"] == ["only_unbatched"]
+
+
 def course_check(path):
     command = [sys.executable, "-m", "course_tools", "check", "--json", str(path)]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120)

@@ -65,6 +65,11 @@ class Result(Struct):
         return self.message.removesuffix("".join(f" Also: {text}" for text in self.also))
 
     @property
+    def leads_with_name(self) -> bool:
+        """If not, any mistakes are smaller matters, and the step or the case says most."""
+        return self.mistake is not None and self.diagnosis in self.lead
+
+    @property
     def passed(self) -> bool:
         return self.status == "passed"
 

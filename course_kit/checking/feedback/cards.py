@@ -36,7 +36,7 @@ def as_text(result: Result) -> str:
     lines = [f"{headline(result)} {result.message}{reread}"]
     if line := _line(result):
         lines.append(f"  {line}")
-    for heading, example in _examples(result)[: result.mistake is None]:
+    for heading, example in _examples(result)[: not result.leads_with_name]:
         lines.append(f"  {heading}:")
         for title, text in _columns(example):
             lines += [f"  {title}:", textwrap.indent(text, "    ")]
@@ -55,15 +55,17 @@ def as_html(result: Result, link: bool = True) -> str:
         body += f" See {section} in lesson {escape(result.sheet[:2])}."
     if line := _line(result):
         body += f'<pre style="{_PRE};margin:4px 0 4px 16px">{escape(line)}</pre>'
+    is_folded = result.status != "failed" or result.leads_with_name
+    folds = [
+        fold(escape(heading), _side_by_side(example), is_open=not (number or is_folded))
+        for number, (heading, example) in enumerate(_examples(result))
+    ]
     if result.also:
         items = "".join(f"<li>{prose(text)}</li>" for text in result.also)
         more = "1 more thing" if len(result.also) == 1 else f"{len(result.also)} more things"
-        body += fold(
-            f"After that: {more} to fix", f'<ul style="margin:0;padding-left:16px">{items}</ul>'
-        )
-    for number, (heading, example) in enumerate(_examples(result)):
-        is_open = number == 0 and result.status == "failed" and not result.mistake
-        body += fold(escape(heading), _side_by_side(example), is_open)
+        bullets = f'<ul style="margin:0;padding-left:16px">{items}</ul>'
+        folds.insert(bool(result.step_values), fold(f"After that: {more} to fix", bullets))
+    body += "".join(folds)
     if len(result.cases) > 1:
         body += _cases(result)
     data = f'data-status="{result.status}" data-mistake="{escape(result.mistake or "")}"'

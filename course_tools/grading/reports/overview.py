@@ -95,8 +95,10 @@ def survey(results: Results) -> Overview:
             is_overruled = (student.points[result.name] or 0) >= result.max_score
             if result.status not in ("failed", "ready_made") or is_overruled:
                 continue
-            groups = mistakes if result.mistakes else unnamed
-            for way in result.mistakes or [result.step or result.signature or result.message]:
+            ways = [(mistakes, mistake) for mistake in result.mistakes]
+            if not result.mistakes or (result.step and not result.leads_with_name):
+                ways.append((unnamed, result.step or result.signature or result.message))
+            for groups, way in ways:
                 group = groups.setdefault((result.name, way), Group(result, way))
                 group.students.append(student)
     return Overview(
