@@ -223,7 +223,7 @@ def test_the_reference_drafts_are_told_what_they_should_be(shared):
         ("not_scaled", "unstable_softmax", "only_unbatched"),
         ("fixed_axes",),
         (),
-        ("crossing_token_dropped", "not_renormalised"),
+        ("crossing_token_dropped_but_one", "not_renormalised_after_top_p"),
         ("axis_ignored",),
     ]
     assert "wrong only in row 0" in results[9].message

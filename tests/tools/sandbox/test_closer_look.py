@@ -42,7 +42,7 @@ def test_the_feedback_is_that_of_check(workers, seed, monkeypatch):
     notebooks = [["power = 1.3", ODD], [TWO_SLIPS]]
     odd, two = found = softmax_in(notebooks, seed)
     assert (odd.step, odd.line) == ("the result", 4)
-    assert two.mistakes == ("axis_ignored", "no_maximum")
+    assert two.mistakes == ("total_along_last_axis", "no_maximum")
     for cells, theirs in zip(notebooks, found, strict=True):
         ours = grade(key_of(SHEET, "softmax"), *cells)
         assert theirs.message == ours.message and theirs.step_values == ours.step_values
