@@ -30,7 +30,7 @@ from course_lib.errors import CourseError
 from course_tools.authoring.exercise import Function, StepSpec
 from course_tools.authoring.sheets import SheetSource
 
-METHOD = 3  # raise it when a change to the code makes stored studies useless
+METHOD = 4  # raise it when a change to the code makes stored studies useless
 TOOLS = {"np": np, "softmax": softmax, "array": numbers_in}  # for the expressions of steps
 MOST_TRIPLES = 500  # beyond this many they are left out, and found by their pairs and steps
 

@@ -41,6 +41,11 @@ class Site(Struct, omit_defaults=True):
     hidden: bool = False  # it is inside a library function that this line calls
     elsewhere: bool = False  # the line is in another cell or file than the answer
 
+    @property
+    def is_partway(self) -> bool:
+        """Whether its line goes on to compute more."""
+        return self.hidden or not self.name
+
 
 class Trace(Struct, omit_defaults=True):
     """An answer's intermediate values on one case, in the order in which they first arose."""

@@ -68,7 +68,8 @@ def _explain_parts(result: Result, public: Key, found: Findings) -> list[str]:
     first = {name: found.parts[name] for name in (result.step, STRAY) if name in found.parts}
     result.also += [text for name, text in found.parts.items() if name not in first]
     right = [name for name in dict.fromkeys(public.study.parts.values()) if name not in found.parts]
-    return [*first.values(), *[f"It is right for {listed(right)}."] * bool(right)]
+    is_clear = bool(right) and STRAY not in found.parts
+    return [*first.values(), *[f"The terms for {listed(right)} are right."] * is_clear]
 
 
 def _explain_path(result: Result, case: str, path: Divergence, found: Findings) -> list[str]:
@@ -76,18 +77,17 @@ def _explain_path(result: Result, case: str, path: Divergence, found: Findings) 
     is_told = found.first is not None and found.focus in found.explained
     site = None if is_told and not (path.is_sure or _is_next(path)) else path.site
     if site:
-        result.line, result.code = site.number, site.line
+        result.line, result.code = site.number, "" if path.since else site.line
     if path.expected is not None and (site or not (path.stopped or is_told)):
         yours, expected = _shown(path.yours), _shown(path.expected)
         result.step_values = Example(f'{path.step}, on "{case}"', "", yours, expected)
     if is_told and not (site and path.is_sure):
         return []  # the name says more
     focus, sentence = found.trials[found.focus], _steps(path)
-    if (
-        not sentence
-        or case == focus.case.name
-        or (path.stopped and not path.site and focus.outcome.failure)
-    ):
+    # What is right on one case may be wrong on another, so the case is always named.
+    is_named = focus.outcome.failure or (found.first is None and path.step == RESULT)
+    is_alike = case == focus.case.name or (path.stopped and not path.site)
+    if not sentence or (is_named and is_alike):
         return [sentence]
     return [f'On "{case}": {sentence[0].lower()}{sentence[1:]}']
 
@@ -108,6 +108,8 @@ def _told(diagnosis: Diagnosis) -> str:
 
 def _groups(key: Key, trials: list[Trial], focus: Trial) -> str:
     """Which groups earn points. One that loses them by a single case is not called wrong."""
+    if len(failed := [trial for trial in trials if not trial.passed]) == 1 < len(trials) - 3:
+        return f'Only the case "{failed[0].case.name}" fails.'
     right, wrong, touched = groups_passed(key, trials), [], []
     for group in key.groups:
         failing = [t.case.name for t in trials if t.group == group and not t.passed]
@@ -122,20 +124,23 @@ def _groups(key: Key, trials: list[Trial], focus: Trial) -> str:
 
 
 def _steps(path: Divergence) -> str:
-    right = f"Right as far as {path.right_step}{_on(path.right_site)}. " if path.right_step else ""
-    if path.site is None and path.stopped:
-        if path.step in (None, RESULT):
-            return right.strip()
-        return f"{right}It stops before it has {path.step}."
-    if path.site is None and path.step != RESULT:
-        return f"{right}The first step that is missing or wrong is {path.step}."
+    right, site, step = path.right_site, path.site, path.step
+    start = ""
+    if right:
+        where = _on(right).replace(" on ", " partway through " if right.is_partway else " on ")
+        start = f"Right as far as {path.right_step}{' (transposed)' * path.transposed}{where}. "
+    if site is None and path.stopped:
+        return start.strip() if step in (None, RESULT) else f"{start}It stops before it has {step}."
+    if site and step == path.right_step:
+        return f"{start}Line {site.number} then changes those values."
+    where = f", on lines {path.since} to {site.number}" if site and path.since else _on(site)
+    if step == RESULT or (right and path.has_gap):
+        return f"{start}The slip lies between there and {step}{_on(site) * (not path.skipped)}."
+    if site is None:
+        return f"{start}The first step that is missing or wrong is {step}."
     if path.skipped:
-        return f"{right}The next step, {path.step}, is missing or wrong."
-    if path.step == RESULT:
-        return f"{right}The slip lies between there and the result{_on(path.site)}."
-    if path.site and path.step == path.right_step:
-        return f"{right}Line {path.site.number} then scales those values again."
-    return f"{right}The first thing that differs is {path.step}{_on(path.site)}."
+        return f"{start}The next step, {step}, is missing or wrong."
+    return f"{start}The first thing that differs is {step}{where}."
 
 
 def _on(site: Site | None) -> str:

@@ -22,6 +22,9 @@ class ByValues(NamedTuple):
 def by_values(key: Key, trials: list[Trial]) -> ByValues:
     if any(t.outcome.failure and t.outcome.failure.kind == "Misfit" for t in trials):
         return ByValues(trials, [], [], set())  # its weights did not load, so outputs would mislead
+    sizes = [getattr(trials[n].want, "size", 2) for n in _wrong(trials)]
+    if max(sizes, default=2) < 2 and any(trial.outcome.failure for trial in trials):
+        return ByValues(trials, [], [], set())  # an array of one entry fits almost anything
     forms, mended = reformed(trials)
     lists = [form for form in forms if form == LIST_FOR_ARRAY]
     if forms and forms == lists and not _wrong(mended):

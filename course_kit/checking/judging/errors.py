@@ -142,9 +142,9 @@ CAUSES = [
     (
         "array_as_a_condition",
         r"truth value of an array|Boolean value of Tensor",
-        "`if`, `and`, `or`, `not`, `a < b < c` and Python's own `max` need a single True or False, "
-        "and are given a whole array. Entry by entry, use `&`, `|`, `~`, `np.where` or "
-        "`np.maximum`; for a default, ask `is None`.",
+        "A whole array is used as a single True or False, as `if`, `and`, `not`, `a < b < c`, "
+        "`in` and Python's own `max` all do. Entry by entry, there are `&`, `|` and `~` (with "
+        "each comparison in brackets), `np.where` and `np.maximum`; for a default, ask `is None`.",
     ),
     (
         "float_size",

@@ -55,6 +55,7 @@ def find(key: Key, trials: list[Trial], seen: Observation, closer: CloserLook | 
     axes, beyond = limited_axes(trials, explained) or (None, set())
     errors = by_errors(key, trials, explained)
     found = Findings(trials, _focus(trials, beyond, public), explained=explained | errors.keys())
+    found.others = causes
     is_listed = not (found.unexplained or forms) and {each.id for each in causes} <= _ids(key)
     found.request = _request(public, found, rerun=not is_listed and key is not public)
     if closer and public.study:
@@ -129,7 +130,7 @@ def _request(public: Key, found: Findings, rerun: bool) -> Request | None:
     focus = found.trials[found.focus]
     failing = [numbers.get(trial.case.name) for trial in found.trials if not trial.right]
     traced = [n for n in public.study.traced if n in failing]
-    traced = traced[: MOST_TRACED if found.unexplained else 1]
+    traced = traced[: MOST_TRACED if found.unexplained or len(found.others) > 1 else 1]
     if focus.outcome.failure and (number := numbers.get(focus.case.name)) is not None:
         traced = list(dict.fromkeys([number, *traced]))
     request = Request(

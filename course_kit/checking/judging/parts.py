@@ -28,10 +28,13 @@ def wrong_parts(key: Key, found: list[list[dict[str, float]]]) -> dict[str, str]
 
 
 def _told(name: str, count: str, sizes: str, yours: float, right: float) -> str:
+    """A slip elsewhere can land in this term, so it is the term that is called wrong."""
     if not yours:
-        return f"For {name}, {count} has no `{sizes}` term."
-    too = "few" if yours < right else "many"
-    return f"For {name}, {count} has {_term(sizes, yours)}, which is too {too}."
+        return f"Multiplied out, {count} has no `{sizes}` term, which should count {name}."
+    return (
+        f"Multiplied out, {count} has {_term(sizes, yours)}, which is too "
+        f"{'few' if yours < right else 'many'}. That term should count {name}, and nothing else."
+    )
 
 
 def _term(sizes: str, times: float) -> str:

@@ -5,30 +5,18 @@ A step that is found vouches for all that it is computed from, which allows for 
 """
 
 import re
-from dataclasses import dataclass, field, replace
-from itertools import permutations, product
+from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
+from course_kit.checking.data.compare import same
 from course_kit.checking.data.keys import Step, Study
 from course_kit.checking.data.observations import Failure, Site, Trace
+from course_kit.checking.judging.matching import HIDDEN, Value, matching, of_its_shape, values_in
 
 RESULT = "the result"
-HIDDEN = -1e5  # a score below this stands for minus infinity
-MOST_SITES = 2000
 SURE = 0.75  # the least likeness of a value that is shown as the answer's attempt at a step
-
-
-@dataclass(eq=False)
-class Value:
-    site: Site
-    array: np.ndarray
-    order: int
-    sorted: np.ndarray = field(init=False)
-    masked_early: bool = False  # it matches a step only where it is not hidden
-
-    def __post_init__(self) -> None:
-        self.sorted = np.sort(self.array, axis=None)
 
 
 @dataclass
@@ -45,47 +33,68 @@ class Divergence:
     yours: np.ndarray | None = None
     expected: np.ndarray | None = None
     skipped: bool = False  # the attempt is still the step before
+    transposed: bool = False  # the right step is square, and has its axes the other way round
+    has_gap: bool = False  # a step in between was not found, and may be the wrong one
+    since: int = 0  # an earlier line than the site's that may be at fault
     is_sure: bool = False  # more than its likeness shows that the site is the attempt
 
 
 def divergence(study: Study, case: int, trace: Trace) -> Divergence | None:
     at, steps, stop = study.traced.index(case), study.steps, trace.outcome.failure
     forms = [[form.numpy() for form in step.values[at]] for step in steps]
-    values = _values(trace)
+    values = values_in(trace)
     matches = [
-        _matches(step, each, _of_its_shape(each, [forms[m] for m in step.after], values))
+        matching(step, each, of_its_shape(each, [forms[m] for m in step.after], values))
         for step, each in zip(steps, forms, strict=True)
     ]
     taken = {v.site.runs.data for each in matches for v in each if not v.masked_early}
+    untaken = [value for value in values if value.site.runs.data not in taken]
     attempts = _attempts(steps, forms, values, matches, taken, stop)
-    ready = list(attempts)
-    if stop:  # a step without an attempt may be yet to come
-        ready = [n for n in ready if attempts[n]] or ready
-    else:  # or be left out by another route, unless it follows from one that is there
-        ready.sort(key=lambda n: not (steps[n].after or _has_its_name(attempts[n], steps[n])))
+    ready = _in_order(attempts, steps, stopped=stop is not None)
     index = ready[0] if ready else len(steps)
+    attempt = attempts.get(index)
+    inputs = steps[index].after if ready else range(index)
+    last = max((n for n in inputs if matches[n]), default=-1)
+
     found = Divergence(case, index, steps[index].name if ready else RESULT, stop is not None)
     found.expected = forms[index][0] if ready else None
-    attempt = attempts.get(index)
-    before = [n for n in (steps[index].after if ready else range(index)) if matches[n]]
-    if before:
-        last = max(before)
+    found.has_gap = any(n > last and forms[n] for n in inputs)
+    changed = None
+    if last >= 0:
         found.right_step, found.right_site = steps[last].name, _shown(matches[last]).site
-        again = attempt and _scaled_again(matches[last], values, taken, attempt)
-        if again and not _is_scaled(forms[index][0], forms[last][0]):
-            found.index, found.step, found.expected = last, steps[last].name, forms[last][0]
-            attempt = again
-    if attempt:
+        found.transposed = all(_is_transposed(v.array, forms[last]) for v in matches[last])
+        if not any(each and _is_scaled(each[0], forms[last][0]) for each in forms[last + 1 :]):
+            changed = _scaled_again(matches[last], untaken, attempt)
+            changed = changed or (None if ready else _spoilt(steps[last], matches[last], untaken))
+    if changed:
+        found.index, found.step, found.expected = last, steps[last].name, forms[last][0]
+        found.site, found.yours, found.is_sure = changed.site, changed.array, True
+    elif attempt:
         found.site, found.yours = attempt.site, attempt.array
         found.skipped = attempt.site.runs.data in taken
-        found.is_sure = found.skipped or _is_called(attempt.site, steps[found.index])
-    elif stop and (len(ready) > 1 or (not before and any(matches))):
-        found.step = None  # it was on its way to any of several
-    elif not ready and not stop:
+        is_called = _is_called(attempt.site, steps[index])
+        found.since = _since(attempt, found.right_site, untaken, is_called)
+        found.is_sure = found.skipped or is_called
+    elif stop:
+        if len(ready) > 1 or (last < 0 and any(matches)):
+            found.step = None  # it was on its way to any of several
+    elif not ready:
         found.site = _source_of_result(trace.sites, found.right_site)
+    elif found.right_site and found.right_site.line.startswith("return"):
+        found.right_site = None  # it is computed last, so it bounds nothing
     if not trace.complete and (found.site is None or found.skipped):
         return None  # the step may be in an expression that was not recorded
-    return found if before or (ready and found.step) else None
+    return found if last >= 0 or (ready and found.step) else None
+
+
+def _in_order(attempts: dict[int, Value | None], steps: list[Step], stopped: bool) -> list[int]:
+    """The wrong steps that do not depend on each other, the surest first."""
+    if stopped:  # one without an attempt may be yet to come
+        return [n for n, attempt in attempts.items() if attempt] or list(attempts)
+    # One that starts a branch may be left out by another route.
+    return sorted(
+        attempts, key=lambda n: not (steps[n].after or _has_its_name(attempts[n], steps[n]))
+    )
 
 
 def _attempts(
@@ -98,6 +107,7 @@ def _attempts(
 ) -> dict[int, Value | None]:
     """Each wrong step that is computed from right ones, with the answer's attempt at it."""
     right = {m for n, step in enumerate(steps) if matches[n] for m in (n, *step.after)}
+    returned = values[-1].site if values and values[-1].site.name == "return" else None
     attempts: dict[int, Value | None] = {}
     for n, step in enumerate(steps):
         if forms[n] and n not in right and attempts.keys().isdisjoint(step.after):
@@ -105,9 +115,20 @@ def _attempts(
             is_meant = attempt is not None and _is_meant(attempt, step, forms[n][0], taken)
             if stop and attempt and (attempt.site.line == stop.line or not is_meant):
                 attempt, is_meant = None, False  # it may be only on the way to the step
+            if attempt and attempt.site is returned and any(forms[n + 1 :]):
+                attempt = None  # the result is no attempt at an early step
             if is_meant or not step.optional:
                 attempts[n] = attempt
     return attempts
+
+
+def _since(attempt: Value, right: Site | None, values: list[Value], is_called: bool) -> int:
+    """The first line that may be at fault, if that is not the attempt's own."""
+    start, end = right.number + (not right.is_partway) if right else 0, attempt.site
+    earlier = [v.site for v in values if v.order < attempt.order and not v.site.hidden]
+    if is_called:  # the variable may have held the attempt before
+        earlier = [site for site in earlier if site.name == end.name]
+    return min((site.number for site in earlier if start <= site.number < end.number), default=0)
 
 
 def _source_of_result(sites: list[Site], after: Site | None) -> Site | None:
@@ -119,30 +140,27 @@ def _source_of_result(sites: list[Site], after: Site | None) -> Site | None:
     return next(alike, returned[0] if returned else None)
 
 
-def _values(trace: Trace) -> list[Value]:
-    """For a site in a loop: its first few values, its last, and all of them together."""
-    values = []
-    for order, site in enumerate(trace.sites[:MOST_SITES]):
-        runs = site.runs.numpy()
-        if runs.ndim and len(runs):
-            arrays = [runs[0]] if len(runs) == 1 else [*runs[:-1][:3], runs[-1], runs]
-            values += [Value(site, np.asarray(array), order) for array in arrays if array.size]
-    return values
-
-
 def _shown(matches: list[Value]) -> Value:
     return min(matches, key=lambda value: (value.site.hidden, value.site.elsewhere, value.order))
 
 
-def _scaled_again(
-    right: list[Value], values: list[Value], taken: set[bytes], attempt: Value
-) -> Value | None:
+def _scaled_again(right: list[Value], untaken: list[Value], attempt: Value | None) -> Value | None:
     """A step that was right, and is then multiplied by a constant before the next step."""
-    for was, value in product(right, values):
-        is_between = was.order < value.order < attempt.order and not value.site.hidden
-        if is_between and value.site.runs.data not in taken and _is_scaled(value.array, was.array):
+    for was, value in product(right, untaken):
+        is_kept = value.site.number == was.site.number and value.site.name not in ("", "return")
+        is_before = value.order < attempt.order if attempt else is_kept
+        is_between = was.order < value.order and is_before and not value.site.hidden
+        if is_between and _is_scaled(value.array, was.array):
             return value
     return None
+
+
+def _spoilt(step: Step, matches: list[Value], untaken: list[Value]) -> Value | None:
+    """The step's own variable, where it is right only partway through the line that sets it."""
+    right = _shown(matches)
+    there = (value for value in untaken if value.site.number == right.site.number)
+    spoilt = (value for value in there if _is_meant(value, step, right.array, set()))
+    return next(spoilt, None) if right.site.is_partway else None
 
 
 def _is_scaled(a: np.ndarray, b: np.ndarray) -> bool:
@@ -152,88 +170,13 @@ def _is_scaled(a: np.ndarray, b: np.ndarray) -> bool:
     return bool(abs(ratios[0]) > 1e-5 and abs(abs(ratios[0]) - 1) > 1e-3)
 
 
+def _is_transposed(got: np.ndarray, forms: list[np.ndarray]) -> bool:
+    square = [f for f in forms if f.shape == got.shape and f.ndim > 1 and f.shape == f.mT.shape]
+    return any(same(got.mT, form, 1e-3) and not same(got, form, 1e-3) for form in square)
+
+
 def _has_its_name(attempt: Value | None, step: Step) -> bool:
     return attempt is not None and _is_called(attempt.site, step)
-
-
-def _of_its_shape(
-    forms: list[np.ndarray], before: list[list[np.ndarray]], values: list[Value]
-) -> list[Value]:
-    """For a step that only cuts an axis of an earlier one, the values that are cut so."""
-    for want, earlier in product(forms[:1], [each[0] for each in before if each]):
-        is_cut = len(_sizes(want)) > len(_sizes(earlier))
-        if is_cut and np.array_equal(np.sort(want, None), np.sort(earlier, None)):
-            return [value for value in values if _sizes(value.array) == _sizes(want)]
-    return values
-
-
-def _sizes(array: np.ndarray) -> list[int]:
-    return sorted(array.squeeze().shape)
-
-
-def _matches(step: Step, forms: list[np.ndarray], values: list[Value]) -> list[Value]:
-    found = []
-    for want in forms:
-        want = _shifted(want) if step.shift else want
-        wanted = np.sort(want, axis=None)
-        slack = 1e-5 * np.abs(want[np.isfinite(want)]).max(initial=0)
-        is_plain = bool((want == np.rint(want)).all())  # few different numbers prove little
-        alike, arranged, misarranged = [], [], False
-        for value in values:
-            got, ordered = value.array, value.sorted
-            if step.shift:
-                if got.size < 2:
-                    continue
-                got = _shifted(got)
-                ordered = np.sort(got, axis=None)
-            elif got.shape == want.shape and ordered[0] < HIDDEN < ordered[-1]:  # masked early
-                visible = got > HIDDEN
-                if visible.sum() > 3 and _near(got, want, slack)[visible].all():
-                    arranged.append(replace(value, masked_early=True))
-            if not _same_numbers(ordered, wanted, slack):
-                continue
-            alike.append(value)
-            if got.size == want.size and _is_arranged(got, want, slack):
-                arranged.append(value)
-            misarranged |= _sizes(got) == _sizes(want)
-        is_loose = step.any_order or not (is_plain or misarranged)
-        found += arranged or (alike if is_loose else [])
-    return found
-
-
-def _shifted(scores: np.ndarray) -> np.ndarray:
-    scores = np.where(scores < HIDDEN, -np.inf, scores)
-    return scores - scores.max(axis=-1, keepdims=True)
-
-
-def _near(a: np.ndarray, b: np.ndarray, slack: float) -> np.ndarray:
-    return (a == b) | ((np.abs(a - b) <= 1e-4 * np.abs(b) + slack) & np.isfinite(b))
-
-
-def _same_numbers(got: np.ndarray, want: np.ndarray, slack: float) -> bool:
-    """Whether two sorted arrays hold the same numbers, however often each."""
-    for a, b in ((got.item(0), want.item(0)), (got.item(-1), want.item(-1))):
-        if a != b and not abs(a - b) <= 1e-4 * abs(b) + slack < np.inf:
-            return False
-    for some, others in ((got, want), (want, got)):
-        above = np.searchsorted(others, some).clip(max=len(others) - 1)
-        below = (above - 1).clip(min=0)
-        if not (_near(others[above], some, slack) | _near(others[below], some, slack)).all():
-            return False
-    return True
-
-
-def _is_arranged(got: np.ndarray, want: np.ndarray, slack: float) -> bool:
-    """Equal under some order of the axes. Axes may be joined, but not cut another way."""
-    got = got.squeeze()
-    for order in permutations(range(got.ndim)) if got.ndim < 6 else ():
-        if _near(got.transpose(order).ravel(), want.ravel(), slack).all():
-            cuts = [
-                set(np.cumprod(a.squeeze().shape).tolist()) for a in (got.transpose(order), want)
-            ]
-            if cuts[0] <= cuts[1] or cuts[1] <= cuts[0]:
-                return True
-    return False
 
 
 def _attempt(

@@ -144,8 +144,9 @@ class Recorder:
             packed = Array("float64", runs.shape, runs.tobytes())
             site = Site(kept.number, line, packed, kept.name, kept.hidden, kept.filename != home)
             same = kept.number, packed.shape, packed.data
-            if not kept.hidden or same not in found:
-                found[same] = replace(site, name=site.name or getattr(found.get(same), "name", ""))
+            known = found.get(same)
+            if known is None or (not site.hidden and (site.name or known.hidden)):
+                found[same] = site
         return list(found.values())
 
 
@@ -207,6 +208,8 @@ def numbers_in(value: Any) -> np.ndarray | None:
     """A copy as float64, if it is a small array in any spelling."""
     if isinstance(value, list | bytes | bytearray) and 0 < len(value) <= MOST_ENTRIES:
         value = [_untied(item) for item in value]
+    elif type(value) is int:  # it may be too large for NumPy's own
+        value = float(value) if value.bit_length() < 1000 else np.inf
     elif not isinstance(value, int | float) and not hasattr(value, "dtype"):
         return None
     try:

@@ -53,7 +53,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "dropout_always_on",
-    "Dropout stays on after `eval()`, so a model in use would answer differently each time.",
+    "After `eval()` your layers' outputs are still dropped. There, every layer must act and "
+    "dropout must be off.",
     ALWAYS,
     section="Train and eval",
 )
