@@ -72,6 +72,7 @@ class StepSpec:
     optional: bool
     shift: bool
     any_order: bool
+    exact: bool
 
 
 @dataclass
@@ -175,9 +176,10 @@ class Function(Exercise):
         optional: bool = False,
         shift: bool = False,
         any_order: bool = False,
+        exact: bool = False,
     ) -> None:
         """Name an intermediate value, as an expression in the solution's variables."""
-        self.steps.append(StepSpec(name, forms, called, after, optional, shift, any_order))
+        self.steps.append(StepSpec(name, forms, called, after, optional, shift, any_order, exact))
 
     def grows(self, parts: dict[str, str], **units: int) -> None:
         """For a count: the part that each product of sizes stands for, and each size's unit."""

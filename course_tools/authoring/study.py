@@ -153,6 +153,7 @@ def _steps(exercise: Function, right: list[list[list[np.ndarray]]]) -> list[Step
                 spec.optional,
                 spec.shift,
                 spec.any_order,
+                spec.exact,
             )
         )
     return steps

@@ -79,7 +79,7 @@ ODD_SCALE = """
 def test_a_slip_that_no_key_lists_is_found_at_its_step_and_line(route, seed):
     result = graded("attention", ODD_SCALE.format(route), seed)
     assert (result.mistakes, result.step, result.line) == ((), "the scores", 3)
-    assert "Right as far as the dot products, on line 2" in result.message
+    assert "right as far as the dot products, on line 2" in result.message
     values = result.step_values
     assert values.yours.startswith("shape (3, 5)") and values.yours != values.expected
     assert "s = dots / q.shape[-1] ** 0.3" in as_html(result).split("<details")[0]
@@ -131,10 +131,17 @@ def test_a_slip_that_no_key_lists_is_found_at_its_step_and_line(route, seed):
         ),
         pytest.param(
             "FeedForward",
-            {"F.relu(self.up(x))": "F.relu(self.up(x)) ** 1.5"},
+            {"self.dropout(hidden))": "self.dropout(hidden)) ** 3"},
             "the result",
             10,
             id="a module's end",
+        ),
+        pytest.param(
+            "FeedForward",
+            {"F.relu(self.up(x))": "F.relu(self.up(x)) ** 1.5"},
+            "the hidden values after ReLU",
+            9,
+            id="right only partway through a line",
         ),
         pytest.param(
             "MultiHead",

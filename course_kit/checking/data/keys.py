@@ -91,6 +91,7 @@ class Step(Struct, omit_defaults=True):
     optional: bool = False  # a sound route may skip it, so only a value of its name is blamed
     shift: bool = False  # it goes into a softmax, which ignores a shift of each row
     any_order: bool = False
+    exact: bool = False  # the order of its axes is the point, so no other will do
 
 
 class Growth(Struct, omit_defaults=True):

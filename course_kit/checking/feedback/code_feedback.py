@@ -86,7 +86,9 @@ def _explain_path(result: Result, case: str, path: Divergence, found: Findings) 
     focus, sentence = found.trials[found.focus], _steps(path)
     # What is right on one case may be wrong on another, so the case is always named.
     is_named = focus.outcome.failure or (found.first is None and path.step == RESULT)
-    is_alike = case == focus.case.name or (path.stopped and not path.site)
+    error = focus.outcome.failure
+    is_same_error = error and path.stopped and error.line == path.stopped.line
+    is_alike = case == focus.case.name or (is_same_error and not path.site)
     if not sentence or (is_named and is_alike):
         return [sentence]
     return [f'On "{case}": {sentence[0].lower()}{sentence[1:]}']

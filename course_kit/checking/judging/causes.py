@@ -48,8 +48,17 @@ def by_values(key: Key, trials: list[Trial]) -> ByValues:
             rule = general_mistake(ran) or wrong_factors(ran, key.probe.parameters)
         if rule:
             causes, explained = [rule], _wrong(trials)
+    causes = [_hedged(key, cause, _wrong(trials) - explained) for cause in causes]
     explained = explained.union(*(raising(key, cause, trials) for cause in causes))
     return ByValues(trials, causes, forms, explained)
+
+
+def _hedged(key: Key, cause: Diagnosis, unexplained: set[int]) -> Diagnosis:
+    """Say so where a mistake would also show on cases whose outputs it does not give."""
+    outcomes = next((m.outcomes for m in key.mistakes if m.id == cause.id), [])
+    if any(known and not known.failure for n, known in enumerate(outcomes) if n in unexplained):
+        return cause._replace(detail="(This fits only some of the cases, so check it.)")
+    return cause
 
 
 def _wrong(trials: list[Trial]) -> set[int]:

@@ -38,7 +38,8 @@ class Candidates:
         found = [
             fingerprint(t.got) if w else RAISED for t, w in zip(trials, self.wrong, strict=True)
         ]
-        self.agree = alike(self.outputs, np.array(found))
+        self.found = np.array(found)
+        self.agree = alike(self.outputs, self.found)
         self.telling = np.array([is_telling(trial.got) for trial in trials])
         # Whether a slip gives NaN or an error depends on its spelling, so it rules out nothing.
         self.open = (self.outputs >= BROKEN) | (self.outputs == RAISED)
@@ -64,6 +65,7 @@ class Candidates:
                 continue
             agreed = self.agree[rows].all(axis=0)
             is_exact = agreed[cases].all() and not (self.open[rows] & self.right).any()
+            is_exact = is_exact and (self.found[self.wrong] < BROKEN).any()  # NaN has many causes
             if (agreed & self.telling)[cases].any() or (
                 is_exact and (agreed.sum() > 1 or agreed[self.wrong].all())
             ):

@@ -9,6 +9,7 @@ from course_kit.checking.judging.spellings import other_library
 _TOO_MANY_AXES = (
     r"= *\w+\.(shape|size\(\))\n.*not enough values to unpack|too many (indices|subscripts)|"
     r"out of bounds for array of dimension|Dimension out of range|invalid index to scalar|"
+    r"'numpy\.float64' object is not iterable|"
     r"\.shape\[-?\d\].*\n.*tuple index out of range"
 )
 _TOO_FEW_AXES = (
@@ -78,6 +79,12 @@ CAUSES = [
         r"\.repeat\(.*\n.*repeat\(\) takes",
         "You call `repeat` as in torch, with a count for each axis. NumPy's takes one count and "
         "the axis.",
+    ),
+    (
+        "flatten_as_in_torch",
+        r"\.flatten\(.*\n.*(order must be str|flatten\(\) takes|_dim')",
+        "You give `flatten` an axis, as in torch. NumPy's flattens all of them; `reshape` can join "
+        "just some.",
     ),
     (
         "max_gives_two",

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from course_kit.checking.data.compare import same
 from course_kit.checking.data.keys import Key
-from course_kit.checking.data.observations import CloserLook, Observation, Request
+from course_kit.checking.data.observations import CloserLook, Observation, Request, Trace
+from course_kit.checking.data.plain import unpack
 from course_kit.checking.judging.causes import (
     by_errors,
     by_values,
@@ -59,7 +61,8 @@ def find(key: Key, trials: list[Trial], seen: Observation, closer: CloserLook | 
     is_listed = not (found.unexplained or forms) and {each.id for each in causes} <= _ids(key)
     found.request = _request(public, found, rerun=not is_listed and key is not public)
     if closer and public.study:
-        causes += _by_closer_look(public, found, closer, beyond, key is public)
+        by_step = _by_closer_look(public, found, closer, beyond, key is public)
+        causes = causes or by_step
     if found.parts and found.unexplained:  # whole numbers agree on some cases by chance
         causes = []
     if seen.caret and not any("caret" in each.id for each in [*causes, *errors.values()]):
@@ -95,7 +98,7 @@ def _first(
     numbers = {trial.case.name: n for n, trial in enumerate(found.trials)}
     case = numbers[(key.public or key).probe.cases[path.case].name] if path else found.focus
     if causes:
-        return min(causes, key=lambda cause: not _shows_on(key, cause, case))
+        return min(causes, key=lambda c: [not _shows_on(key, c, n) for n in (found.focus, case)])
     is_located = found.unexplained and (path or found.parts)
     return None if is_located else next(iter(found.others), None)
 
@@ -131,6 +134,8 @@ def _request(public: Key, found: Findings, rerun: bool) -> Request | None:
     failing = [numbers.get(trial.case.name) for trial in found.trials if not trial.right]
     traced = [n for n in public.study.traced if n in failing]
     traced = traced[: MOST_TRACED if found.unexplained or len(found.others) > 1 else 1]
+    if rerun:  # other cases may fail on the public numbers
+        traced = public.study.traced
     if focus.outcome.failure and (number := numbers.get(focus.case.name)) is not None:
         traced = list(dict.fromkeys([number, *traced]))
     request = Request(
@@ -150,12 +155,12 @@ def _by_closer_look(
     found.parts = wrong_parts(public, closer.coefficients)
     numbers = {trial.case.name: n for n, trial in enumerate(found.trials)}
     paths = []
-    for case, trace in closer.traces.items():
-        if not (found.request and case in found.request.traced):  # asked for on other numbers
-            continue
-        number = numbers.get(public.probe.cases[case].name)
-        if number is None or bool(trace.outcome.failure) != bool(
-            found.trials[number].outcome.failure
+    for case in found.request.traced if found.request else ():
+        trace, number = closer.traces.get(case), numbers.get(public.probe.cases[case].name)
+        if (
+            trace is None
+            or number is None
+            or not _fails_alike(public, case, trace, found.trials[number])
         ):
             continue
         if number == found.focus:
@@ -171,9 +176,18 @@ def _by_closer_look(
     if not (public.mistakes and (path := found.divergence).yours is not None):
         return []
     path.is_sure |= bool(rows_with(study, path).any())
-    if not (found.unexplained and is_public):
+    has_one_form = len(study.steps[path.index].values[study.traced.index(path.case)]) == 1
+    if not (found.unexplained and is_public and has_one_form):  # or it may be on the way to another
         return []
     return [named(public.mistakes[m]) for m in Candidates(public, found.trials).by_step(path)]
+
+
+def _fails_alike(public: Key, case: int, trace: Trace, trial: Trial) -> bool:
+    """Whether the public case goes wrong as the graded one did, which has other numbers."""
+    if trace.outcome.failure or trial.outcome.failure:
+        return bool(trace.outcome.failure and trial.outcome.failure)
+    expected = public.expected[case]
+    return not same(unpack(trace.outcome.value), unpack(expected.value), expected.tolerance)
 
 
 def _ids(key: Key) -> set[str]:

@@ -38,8 +38,9 @@ def limited_axes(trials: list[Trial], explained: set[int]) -> tuple[Diagnosis, s
     if any(min(works) < axes < max(works) for axes in fails):
         return None
     detail = (
-        f"It {'is right' if is_right else 'runs'} when the first argument has {_either(works)} "
-        f"{'axis' if works == [1] else 'axes'}, and fails with {_either(sorted(fails))}."
+        f"It {'passes' if is_right else 'runs on'} the cases whose first argument has "
+        f"{_either(works)} {'axis' if works == [1] else 'axes'}, and fails those with "
+        f"{_either(sorted(fails))}."
     )
     if min(fails) > max(works):
         id, message = "only_unbatched", "Your code does not allow for more leading batch axes."

@@ -5,6 +5,7 @@ from itertools import permutations, product
 
 import numpy as np
 
+from course_kit.checking.data.compare import same
 from course_kit.checking.data.keys import Step
 from course_kit.checking.data.observations import Site, Trace
 
@@ -18,6 +19,7 @@ class Value:
     array: np.ndarray
     order: int
     sorted: np.ndarray = field(init=False)
+    loose: bool = False  # it has a step's numbers, in an arrangement that was not checked
     masked_early: bool = False  # it matches a step only where it is not hidden
 
     def __post_init__(self) -> None:
@@ -59,6 +61,8 @@ def matching(step: Step, forms: list[np.ndarray], values: list[Value]) -> list[V
         is_plain = bool((want == np.rint(want)).all())  # few different numbers prove little
         alike, arranged, misarranged = [], [], False
         for value in values:
+            if step.exact and not same(value.array, want, 1e-4):
+                continue
             got, ordered = value.array, value.sorted
             if step.shift:
                 if got.size < 2:
@@ -71,7 +75,7 @@ def matching(step: Step, forms: list[np.ndarray], values: list[Value]) -> list[V
                     arranged.append(replace(value, masked_early=True))
             if not _same_numbers(ordered, wanted, slack):
                 continue
-            alike.append(value)
+            alike.append(replace(value, loose=True))
             if got.size == want.size and _is_arranged(got, want, slack):
                 arranged.append(value)
             misarranged |= _sizes(got) == _sizes(want)

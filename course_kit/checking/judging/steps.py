@@ -26,7 +26,7 @@ class Divergence:
     case: int
     index: int  # of the step; the result comes after the last
     step: str | None  # None if an error stopped the code and any of several steps may be next
-    stopped: bool  # by an error
+    stopped: Failure | None
     right_step: str = ""  # the last one before it that is right, and where
     right_site: Site | None = None
     site: Site | None = None  # the answer's attempt at it, if that is clear
@@ -54,9 +54,10 @@ def divergence(study: Study, case: int, trace: Trace) -> Divergence | None:
     index = ready[0] if ready else len(steps)
     attempt = attempts.get(index)
     inputs = steps[index].after if ready else range(index)
-    last = max((n for n in inputs if matches[n]), default=-1)
+    sure = [n for n in inputs if not all(value.loose for value in matches[n])]
+    last = max(sure or [n for n in inputs if matches[n]], default=-1)
 
-    found = Divergence(case, index, steps[index].name if ready else RESULT, stop is not None)
+    found = Divergence(case, index, steps[index].name if ready else RESULT, stop)
     found.expected = forms[index][0] if ready else None
     found.has_gap = any(n > last and forms[n] for n in inputs)
     changed = None
@@ -141,7 +142,10 @@ def _source_of_result(sites: list[Site], after: Site | None) -> Site | None:
 
 
 def _shown(matches: list[Value]) -> Value:
-    return min(matches, key=lambda value: (value.site.hidden, value.site.elsewhere, value.order))
+    """The earliest in the student's own cell or, on its line, the one that a variable holds."""
+    first = min(matches, key=lambda value: (value.site.hidden, value.site.elsewhere, value.order))
+    held = (v for v in matches if v.site.line == first.site.line and not v.site.is_partway)
+    return next(held, first)
 
 
 def _scaled_again(right: list[Value], untaken: list[Value], attempt: Value | None) -> Value | None:

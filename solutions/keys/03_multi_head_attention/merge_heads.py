@@ -88,7 +88,7 @@ KEY.mistake(
 )
 
 KEY.trace("every size different")
-KEY.step("the heads beside each other", "x.swapaxes(1, 2)", optional=True)
+KEY.step("the heads beside each other", "x.swapaxes(1, 2)", optional=True, exact=True)
 
 
 @KEY.also_right

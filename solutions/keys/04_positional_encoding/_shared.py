@@ -98,3 +98,22 @@ def rope_cases(rng):
         ("a large base", "other bases", (2, 3, 6), np.array([7, 8, 9]), [500_000.0]),
     ]:
         yield case(name, group, rng.normal(size=shape), positions, *base)
+
+
+def add_rope_steps(key):
+    key.trace("3 tokens of width 4", "out of order, with gaps", "a small base")
+    speeds = SPEEDS.format(d="d")
+    key.step(
+        "the frequencies",
+        speeds,
+        f"1 / {speeds}",
+        called="freq freqs frequencies inv omega",
+        optional=True,
+    )
+    key.step("the angles", "angles", called="angle angles theta ang")
+    key.step("the cosines", "cos", called="cos c", optional=True)
+    key.step("the sines", "sin", called="sin s", after=["the angles"], optional=True)
+    key.step(
+        "the first channel of each pair", "a", called="a x1 first even", after=(), optional=True
+    )
+    key.step("the turned first channels", "a * cos - b * sin", optional=True)

@@ -3,7 +3,7 @@ import numpy as np
 from course_lib.positional import rope
 from course_tools.authoring.exercise import Function
 
-from ._shared import rope_cases
+from ._shared import add_rope_steps, rope_cases
 
 KEY = Function(
     "rope_adjacent",
@@ -67,20 +67,7 @@ KEY.mistake(
     {"0::2": ": d // 2", "1::2": "d // 2 :"},
 )
 
-KEY.trace("3 tokens of width 4", "out of order, with gaps", "a small base")
-FREQUENCIES = "base ** (-np.arange(0, d, 2) / d)"
-KEY.step(
-    "the frequencies",
-    FREQUENCIES,
-    f"1 / {FREQUENCIES}",
-    called="freq freqs frequencies inv omega",
-    optional=True,
-)
-KEY.step("the angles", "angles", called="angle angles theta ang")
-KEY.step("the cosines", "cos", called="cos c", optional=True)
-KEY.step("the sines", "sin", called="sin s", after=["the angles"], optional=True)
-KEY.step("the first channel of each pair", "a", called="a x1 first even", after=(), optional=True)
-KEY.step("the turned first channels", "a * cos - b * sin", optional=True)
+add_rope_steps(KEY)
 
 
 @KEY.also_right

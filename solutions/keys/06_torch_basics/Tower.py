@@ -53,8 +53,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "dropout_always_on",
-    "After `eval()` your layers' outputs are still dropped. There, every layer must act and "
-    "dropout must be off.",
+    "After `eval()` your layers add nothing when p is 1, as happens if dropout stays on. In eval "
+    "mode every layer acts, and nothing is dropped.",
     ALWAYS,
     section="Train and eval",
 )

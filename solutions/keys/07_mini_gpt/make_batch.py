@@ -95,8 +95,8 @@ KEY.mistake(
 )
 
 KEY.trace("three windows")
-KEY.step("the inputs", "tokens[places]", called="x xs inputs input")
-KEY.step("the targets", "tokens[places + 1]", called="y ys targets target", after=())
+KEY.step("the inputs", "tokens[places]", called="x xs inputs input", exact=True)
+KEY.step("the targets", "tokens[places + 1]", called="y ys targets target", after=(), exact=True)
 
 
 @KEY.also_right

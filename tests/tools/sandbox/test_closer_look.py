@@ -41,7 +41,7 @@ def test_the_feedback_is_that_of_check(workers, seed, monkeypatch):
     monkeypatch.setenv("COURSE_WORKERS", workers)
     notebooks = [["power = 1.3", ODD], [TWO_SLIPS]]
     odd, two = found = softmax_in(notebooks, seed)
-    assert (odd.step, odd.line) == ("the result", 4)
+    assert (odd.step, odd.line) == ("the totals", 3)
     assert two.mistakes == ("total_along_last_axis", "no_maximum")
     for cells, theirs in zip(notebooks, found, strict=True):
         ours = grade(key_of(SHEET, "softmax"), *cells)
