@@ -54,6 +54,8 @@ def _matched(mistake: Mistake, trials: list[Trial]) -> set[int]:
 
 def is_telling(value: Any) -> bool:
     """Whether two different mistakes could hardly both give this."""
+    if isinstance(value, str):
+        return len(value) > 3
     if isinstance(value, dict):
         return any(map(is_telling, value.values())) or len(value) > 2
     if isinstance(value, list | tuple):

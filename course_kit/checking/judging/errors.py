@@ -210,6 +210,11 @@ CAUSES = [
         "That is another language's spelling. Python has `len(items)` and `items.append(...)`.",
     ),
     (
+        "three_inputs",
+        r"self\.attention\((\w+), *\1, *\1\b.*\n(TypeError|AttributeError)",
+        "You give attention its input three times, as torch's own layer wants. Ours takes it once.",
+    ),
+    (
         "no_super_init",
         r"before Module\.__init__\(\) call",
         "`nn.Module` must set itself up before a layer is stored: call its `__init__` first.",

@@ -65,7 +65,7 @@ def other_library(failure: Failure, tensors: bool) -> Diagnosis | None:
         library = "torch" if tensors else "NumPy"
         return Diagnosis("other_library", f"That is another library. This exercise uses {library}.")
     found = _UNKNOWN_NAME.search(failure.message)
-    if found is None:
+    if found is None or "for sort()" in failure.message:  # that one is Python's own
         return None
     owner, name = [part for part in found.groups() if part is not None]
     is_torch = owner in ("Tensor", "torch") if owner else tensors

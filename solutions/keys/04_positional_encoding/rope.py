@@ -108,7 +108,7 @@ KEY.mistake(
 KEY.mistake(
     "overwritten",
     "Your second half is computed from the first half after that has been turned, so lengths "
-    "change. A slice is a view: writing into the array changes it too.",
+    "change. Both new halves need both old ones.",
     {TURNED: "(a := a * cos - b * sin), a * sin + b * cos"},
     section="The trap: a test that everything passes",
 )

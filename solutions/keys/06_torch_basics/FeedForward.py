@@ -90,8 +90,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "dropout_always_on",
-    "Your dropout stays on after `eval()`. `F.dropout` does not know the module's mode, and "
-    "neither does an `nn.Dropout` made inside `forward`.",
+    "Your dropout stays on after `eval()`. Only `self.training`, and the layers that the module "
+    "holds, know the mode.",
     {"self.dropout(": "F.dropout(p=self.dropout.p, input="},
     section="Train and eval",
 )

@@ -40,7 +40,7 @@ KEY.mistake(
     "halves_backwards",
     "A merged token's two halves are in the wrong order. Decode a text with one merge in it, and "
     "look at the letters.",
-    BACKWARDS | {'"utf-8"': '"utf-8", "replace"'},
+    BACKWARDS,
 )
 KEY.mistake(
     "decoded_one_by_one",
