@@ -34,6 +34,9 @@ def explain_code(result: Result, key: Key, trials: list[Trial], found: Findings)
         lead.append(f'On "{focus.case.name}" yours is {gap}.')
     if first:
         lead.append(_told(first))
+    has_raised = any(trial.outcome.failure for trial in found.trials)
+    if not found.unexplained and len(diagnoses) == 1 and not has_raised:
+        lead.append("That explains every case that fails.")
     if failure:
         result.line, result.code = failure.number or None, failure.line
         lead.append(symptom(focus, found.operands, advise=first is None))
@@ -45,10 +48,7 @@ def explain_code(result: Result, key: Key, trials: list[Trial], found: Findings)
         lead += _explain_parts(result, public, found)
     elif path:
         lead += _explain_path(result, public.probe.cases[path.case].name, path, found)
-    has_raised = any(trial.outcome.failure for trial in found.trials)
-    if not found.unexplained and len(diagnoses) == 1 and not has_raised:
-        lead.append("That explains every case that fails.")
-    elif first and not (found.parts or path or "caret" in first.id) and (left := found.unexplained):
+    if first and not (found.parts or path or "caret" in first.id) and (left := found.unexplained):
         result.also.append(
             f"That may not be all. {symptom(found.trials[left[0]], {}, advise=False)}"
         )
