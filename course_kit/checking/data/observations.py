@@ -40,6 +40,7 @@ class Site(Struct, omit_defaults=True):
     name: str = ""  # of the variable that it was given to, or "return"
     hidden: bool = False  # it is inside a library function that this line calls
     elsewhere: bool = False  # the line is in another cell or file than the answer
+    text: str = ""  # of the expression, or of a statement that changes the variable in place
 
     @property
     def is_partway(self) -> bool:

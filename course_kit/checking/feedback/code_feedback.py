@@ -34,9 +34,6 @@ def explain_code(result: Result, key: Key, trials: list[Trial], found: Findings)
         lead.append(f'On "{focus.case.name}" yours is {gap}.')
     if first:
         lead.append(_told(first))
-    has_raised = any(trial.outcome.failure for trial in found.trials)
-    if not found.unexplained and len(diagnoses) == 1 and not has_raised:
-        lead.append("That explains every case that fails.")
     if failure:
         result.line, result.code = failure.number or None, failure.line
         lead.append(symptom(focus, found.operands, advise=first is None))
@@ -66,7 +63,8 @@ def _explain_parts(result: Result, public: Key, found: Findings) -> list[str]:
         return []
     # A stray term is often the first wrong part in another guise.
     first = {name: found.parts[name] for name in (result.step, STRAY) if name in found.parts}
-    result.also += [text for name, text in found.parts.items() if name not in first]
+    if rest := [name for name in found.parts if name not in first]:
+        result.also.append(f"The terms for {listed(rest)} differ too, perhaps by the same slip.")
     right = [name for name in dict.fromkeys(public.study.parts.values()) if name not in found.parts]
     is_clear = bool(right) and STRAY not in found.parts
     return [*first.values(), *[f"The terms for {listed(right)} are right."] * is_clear]
@@ -76,10 +74,13 @@ def _explain_path(result: Result, case: str, path: Divergence, found: Findings) 
     result.step = path.step
     is_told = found.first is not None and found.focus in found.explained
     site = None if is_told and not (path.is_sure or _is_next(path)) else path.site
+    if site and is_told and (site.elsewhere or len(found.causes) > 1):
+        site = None  # it may be the line of another slip than the one that leads
     if site:
-        result.line, result.code = site.number, "" if path.since else site.line
+        result.line, result.code = site.number, "" if site.elsewhere else site.line
     if path.expected is not None and (site or not (path.stopped or is_told)):
         yours, expected = _shown(path.yours), _shown(path.expected)
+        yours += f"\n({_origin(path.site)})" if yours and path.site else ""
         result.step_values = Example(f'{path.step}, on "{case}"', "", yours, expected)
     if is_told and not (site and path.is_sure):
         return []  # the name says more
@@ -98,6 +99,13 @@ def _is_next(path: Divergence) -> bool:
     """Whether no line lies between the last right value and the wrong result."""
     right, site = path.right_site, path.site
     return bool(path.step == RESULT and right and site and 0 <= site.number - right.number <= 1)
+
+
+def _origin(site: Site) -> str:
+    if site.hidden:
+        return f"inside a call{_on(site)}"
+    name = site.text[:60] if site.name in ("", "return") else site.name
+    return f"{name or 'returned'}{_on(site)}"
 
 
 def _shown(array: np.ndarray | None) -> str:
@@ -134,15 +142,30 @@ def _steps(path: Divergence) -> str:
     if site is None and path.stopped:
         return start.strip() if step in (None, RESULT) else f"{start}It stops before it has {step}."
     if site and step == path.right_step:
-        return f"{start}Line {site.number} then changes those values."
-    where = f", on lines {path.since} to {site.number}" if site and path.since else _on(site)
-    if step == RESULT or (right and path.has_gap):
-        return f"{start}The slip lies between there and {step}{_on(site) * (not path.skipped)}."
+        return f"{start}Line {site.number} then changes those values.{_other_lines(path)}"
     if site is None:
-        return f"{start}The first step that is missing or wrong is {step}."
+        is_known = step != RESULT and not (right and path.has_gap)
+        if is_known:
+            return f"{start}The first step that is missing or wrong is {step}."
+        return f"{start}The slip lies on the way to {step}."
     if path.skipped:
-        return f"{start}The next step, {step}, is missing or wrong."
-    return f"{start}The first thing that differs is {step}{where}."
+        gap = "A later" if path.has_gap else "The next"
+        found = (
+            f"{gap} step, {step}, is missing or wrong when line {site.number} goes on from there"
+        )
+    elif step == RESULT or (right and path.has_gap):
+        found = f"The next thing that can be compared is {step}{_on(site)}, and it differs"
+    else:
+        found = f"The first thing that differs is {step}{_on(site)}"
+    return f"{start}{found}.{_other_lines(path)}"
+
+
+def _other_lines(path: Divergence) -> str:
+    """A wrong value shows where a slip has arrived, which may not be where it was made."""
+    if not (lines := path.suspects):
+        return ""
+    which = listed([*map(str, lines)]) if len(lines) < 5 else f"{lines[0]} to {lines[-1]}"
+    return f" That depends on line{'s' * (len(lines) > 1)} {which}, so look there too."
 
 
 def _on(site: Site | None) -> str:

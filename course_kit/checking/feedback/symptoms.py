@@ -111,7 +111,7 @@ def _exception(
 def difference(got: Any, want: Any, tolerance: float, it: str) -> str:
     """The rest of a sentence that says how `got`, called `it`, falls short of `want`."""
     if got is None:
-        return f"{it} is None. Does the function end with a `return`? Printing is not returning."
+        return f"{it} is None. Does it `return` a value on this input? Printing is not returning."
     if isinstance(got, str) and not isinstance(want, str):
         return f"{it} is a string, where {_kind(want)} is expected. Return the value, not its text."
     if isinstance(want, tuple | list) and holds_arrays(want):

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from course_kit.checking.data.compare import same
-from course_kit.checking.data.keys import Key
+from course_kit.checking.data.keys import Call, Key
 from course_kit.checking.data.observations import CloserLook, Observation, Request, Trace
-from course_kit.checking.data.plain import unpack
+from course_kit.checking.data.plain import Array, unpack
 from course_kit.checking.judging.causes import (
     by_errors,
     by_values,
@@ -32,6 +32,7 @@ class Findings:
     focus: int = 0  # the most ordinary case that fails
     first: Diagnosis | None = None  # the one to lead with
     others: list[Diagnosis] = field(default_factory=list)
+    causes: list[Diagnosis] = field(default_factory=list)  # those that the values show
     explained: set[int] = field(default_factory=set)  # the cases whose failure is accounted for
     divergence: Divergence | None = None
     parts: dict[str, str] = field(default_factory=dict)  # of a count: the wrong ones
@@ -63,7 +64,9 @@ def find(key: Key, trials: list[Trial], seen: Observation, closer: CloserLook | 
     if closer and public.study:
         by_step = _by_closer_look(public, found, closer, beyond, key is public)
         causes = causes or by_step
-    if found.parts and found.unexplained:  # whole numbers agree on some cases by chance
+    is_count = found.parts or (len(causes) > 1 and type(trials[found.focus].want) is int)
+    if is_count and any(not trials[n].outcome.failure or found.parts for n in found.unexplained):
+        # Whole numbers agree on some cases by chance.
         causes = []
     if seen.caret and not any("caret" in each.id for each in [*causes, *errors.values()]):
         causes = [CARET, *(each for each in causes if not each.id.startswith("constant_"))]
@@ -75,7 +78,7 @@ def find(key: Key, trials: list[Trial], seen: Observation, closer: CloserLook | 
         errors[found.focus] = error
         found.explained |= {n for n, t in enumerate(trials) if t.outcome.failure}
 
-    found.others = [*causes, *errors.values(), *forms]
+    found.causes, found.others = causes, [*causes, *errors.values(), *forms]
     found.others += changed_argument(key, trials, found.others)
     if found.unexplained:
         found.others += ignored_argument(key, seen.unused, found.others)
@@ -166,8 +169,10 @@ def _by_closer_look(
         if number == found.focus:
             found.operands = trace.operands
         if case in study.traced and study.steps and (number not in beyond or found.focus in beyond):
+            call = public.probe.cases[case].call or Call()
+            given = [each.numpy() for each in call.args if isinstance(each, Array)]
             with np.errstate(all="ignore"):
-                if path := divergence(study, case, trace):
+                if path := divergence(study, case, trace, given):
                     paths.append(path)
     if not paths:
         return []

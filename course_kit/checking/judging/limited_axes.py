@@ -38,9 +38,9 @@ def limited_axes(trials: list[Trial], explained: set[int]) -> tuple[Diagnosis, s
     if any(min(works) < axes < max(works) for axes in fails):
         return None
     detail = (
-        f"It {'passes' if is_right else 'runs on'} the cases whose first argument has "
-        f"{_either(works)} {'axis' if works == [1] else 'axes'}, and fails those with "
-        f"{_either(sorted(fails))}."
+        f"It {'gives the right numbers' if is_right else 'runs'} on the cases whose first "
+        f"argument has {_either(works)} {'axis' if works == [1] else 'axes'}, and fails those "
+        f"with {_either(sorted(fails))}."
     )
     if min(fails) > max(works):
         id, message = "only_unbatched", "Your code does not allow for more leading batch axes."

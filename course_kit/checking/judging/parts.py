@@ -32,8 +32,9 @@ def _told(name: str, count: str, sizes: str, yours: float, right: float) -> str:
     if not yours:
         return f"Multiplied out, {count} has no `{sizes}` term, which should count {name}."
     return (
-        f"Multiplied out, {count} has {_term(sizes, yours)}, which is too "
-        f"{'few' if yours < right else 'many'}. That term should count {name}, and nothing else."
+        f"Multiplied out, {count} has {_term(sizes, yours)}, and that term should be "
+        f"{'larger' if yours < right else 'smaller'}. It counts {name}. Either that part is "
+        "wrong, or another part has the wrong sizes and has landed in this term."
     )
 
 

@@ -5,7 +5,7 @@ A step that is found vouches for all that it is computed from, which allows for 
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from course_kit.checking.data.compare import same
 from course_kit.checking.data.keys import Step, Study
 from course_kit.checking.data.observations import Failure, Site, Trace
+from course_kit.checking.judging.dependencies import first_use, suspects
 from course_kit.checking.judging.matching import HIDDEN, Value, matching, of_its_shape, values_in
 
 RESULT = "the result"
@@ -32,14 +33,14 @@ class Divergence:
     site: Site | None = None  # the answer's attempt at it, if that is clear
     yours: np.ndarray | None = None
     expected: np.ndarray | None = None
-    skipped: bool = False  # the attempt is still the step before
+    skipped: bool = False  # there is no attempt, and the site goes on from the step before
     transposed: bool = False  # the right step is square, and has its axes the other way round
     has_gap: bool = False  # a step in between was not found, and may be the wrong one
-    since: int = 0  # an earlier line than the site's that may be at fault
+    suspects: list[int] = field(default_factory=list)  # other lines that may be at fault
     is_sure: bool = False  # more than its likeness shows that the site is the attempt
 
 
-def divergence(study: Study, case: int, trace: Trace) -> Divergence | None:
+def divergence(study: Study, case: int, trace: Trace, given: list[np.ndarray]) -> Divergence | None:
     at, steps, stop = study.traced.index(case), study.steps, trace.outcome.failure
     forms = [[form.numpy() for form in step.values[at]] for step in steps]
     values = values_in(trace)
@@ -49,7 +50,7 @@ def divergence(study: Study, case: int, trace: Trace) -> Divergence | None:
     ]
     taken = {v.site.runs.data for each in matches for v in each if not v.masked_early}
     untaken = [value for value in values if value.site.runs.data not in taken]
-    attempts = _attempts(steps, forms, values, matches, taken, stop)
+    attempts = _attempts(steps, forms, _computed(values, given, forms), matches, taken, stop)
     ready = _in_order(attempts, steps, stopped=stop is not None)
     index = ready[0] if ready else len(steps)
     attempt = attempts.get(index)
@@ -70,12 +71,11 @@ def divergence(study: Study, case: int, trace: Trace) -> Divergence | None:
     if changed:
         found.index, found.step, found.expected = last, steps[last].name, forms[last][0]
         found.site, found.yours, found.is_sure = changed.site, changed.array, True
+    elif attempt and attempt.site.runs.data in taken and not _is_reshaped(attempt, forms, index):
+        found.site, found.skipped, found.is_sure = first_use(attempt.site, trace.sites), True, True
     elif attempt:
         found.site, found.yours = attempt.site, attempt.array
-        found.skipped = attempt.site.runs.data in taken
-        is_called = _is_called(attempt.site, steps[index])
-        found.since = _since(attempt, found.right_site, untaken, is_called)
-        found.is_sure = found.skipped or is_called
+        found.is_sure = _is_called(attempt.site, steps[index])
     elif stop:
         if len(ready) > 1 or (last < 0 and any(matches)):
             found.step = None  # it was on its way to any of several
@@ -83,9 +83,30 @@ def divergence(study: Study, case: int, trace: Trace) -> Divergence | None:
         found.site = _source_of_result(trace.sites, found.right_site)
     elif found.right_site and found.right_site.line.startswith("return"):
         found.right_site = None  # it is computed last, so it bounds nothing
+    if found.site:  # a site in a loop is cleared only if it was right every time
+        whole = [v for each in matches for v in each if v.array.size == v.site.runs.numpy().size]
+        right = [v.site for v in whole if not (v.loose or v.masked_early)]
+        found.suspects = suspects(found.site, right, trace.sites)
     if not trace.complete and (found.site is None or found.skipped):
         return None  # the step may be in an expression that was not recorded
     return found if last >= 0 or (ready and found.step) else None
+
+
+def _is_reshaped(attempt: Value, forms: list[list[np.ndarray]], index: int) -> bool:
+    """Whether an earlier step's numbers were put into a shape that only this step has."""
+    before = {
+        each[0].shape for each in forms[:index] if each and each[0].size == attempt.array.size
+    }
+    return attempt.array.shape == forms[index][0].shape and before != {attempt.array.shape}
+
+
+def _computed(
+    values: list[Value], given: list[np.ndarray], forms: list[list[np.ndarray]]
+) -> list[Value]:
+    """Leave out copies of an argument, unless some step is one too."""
+    steps = {np.sort(each[0], None).astype("float32").tobytes() for each in forms if each}
+    copies = {np.sort(array, None).astype("float32").tobytes() for array in given} - steps
+    return [value for value in values if value.sorted.astype("float32").tobytes() not in copies]
 
 
 def _in_order(attempts: dict[int, Value | None], steps: list[Step], stopped: bool) -> list[int]:
@@ -123,15 +144,6 @@ def _attempts(
     return attempts
 
 
-def _since(attempt: Value, right: Site | None, values: list[Value], is_called: bool) -> int:
-    """The first line that may be at fault, if that is not the attempt's own."""
-    start, end = right.number + (not right.is_partway) if right else 0, attempt.site
-    earlier = [v.site for v in values if v.order < attempt.order and not v.site.hidden]
-    if is_called:  # the variable may have held the attempt before
-        earlier = [site for site in earlier if site.name == end.name]
-    return min((site.number for site in earlier if start <= site.number < end.number), default=0)
-
-
 def _source_of_result(sites: list[Site], after: Site | None) -> Site | None:
     """Where the value that is returned first appears."""
     own = [site for site in sites if not site.hidden]
@@ -152,7 +164,7 @@ def _scaled_again(right: list[Value], untaken: list[Value], attempt: Value | Non
     """A step that was right, and is then multiplied by a constant before the next step."""
     for was, value in product(right, untaken):
         is_kept = value.site.number == was.site.number and value.site.name not in ("", "return")
-        is_before = value.order < attempt.order if attempt else is_kept
+        is_before = value.order <= attempt.order if attempt else is_kept
         is_between = was.order < value.order and is_before and not value.site.hidden
         if is_between and _is_scaled(value.array, was.array):
             return value
@@ -206,7 +218,9 @@ def _attempt(
         return None
     merit, best = max(scored, key=lambda pair: round(pair[0], 2))
     lines = {value.site.number for _, value in scored if value.site.runs.data not in taken}
-    return best if merit >= SURE or lines == {best.site.number} else None
+    is_anchored = bool(inputs) or _is_called(best.site, step)  # or any later value may look alike
+    signs = [merit >= SURE, is_anchored, lines == {best.site.number}]
+    return best if sum(signs) >= 2 else None
 
 
 def _is_called(site: Site, step: Step) -> bool:

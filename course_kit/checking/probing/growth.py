@@ -36,10 +36,11 @@ def coefficients(
         grid = grid.reshape(*[len(nodes)] * n_sizes, len(expected))
     except (Exception, SystemExit):
         return []
+    decimals = 3 if np.abs(grid).max() > 1000 or (grid == grid.round()).all() else 9  # in millions
     inverse = np.linalg.inv(np.vander(nodes, increasing=True))
     for _ in range(n_sizes):  # each pass turns one axis from values into coefficients
         grid = np.tensordot(grid, inverse, (0, 1))
-    found = [_terms(each.round(3), growth.units, far) for each in grid]
+    found = [_terms(each.round(decimals), growth.units, far) for each in grid]
     is_exact = (abs(np.array([total for _, total in found]) - expected) < 0.01).all()
     return [terms for terms, _ in found] if is_exact else []
 

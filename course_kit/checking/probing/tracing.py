@@ -30,6 +30,7 @@ class _Kept:
     number: int
     name: str
     hidden: bool
+    node: Any
     runs: list[np.ndarray] = field(default_factory=list)
 
 
@@ -47,7 +48,7 @@ class Recorder:
     def __call__(self, number: int, value: Any) -> Any:
         place = self.places[number]
         self.last[place.node] = value
-        self._keep(number, value, place.filename, place.node.lineno, place.names)
+        self._keep(number, value, place.filename, place.node.lineno, place.names, node=place.node)
         return value
 
     def _keep(
@@ -58,6 +59,7 @@ class Recorder:
         number: int,
         names: list[str],
         hidden: bool = False,
+        node: Any = None,
     ) -> None:
         self.count += 1
         if self.count > MOST_VALUES:
@@ -67,7 +69,7 @@ class Recorder:
         for item, array in enumerate(map(numbers_in, items)):
             if array is not None:
                 name = names[item] if len(names) > max(item, 1) else "".join(names[:1])
-                new = _Kept(filename, number, name, hidden)
+                new = _Kept(filename, number, name, hidden, node)
                 runs = self.kept.setdefault((key, item, array.shape), new).runs
                 runs[max(MOST_ENTRIES // array.size, 2) - 1 :] = [array]  # the last one always
 
@@ -127,14 +129,12 @@ class Recorder:
         failed = [n for n in here if (n.end_lineno, n.end_col_offset) == (span[1], span[3])]
         failed = [n for n in failed if n.col_offset == span[2]] or failed[:1]
         on_the_line = [n for n in here if n.lineno == frame.f_lineno]
-        source = "".join(linecache.getlines(filename))
         for node in _operands(failed[0]) if failed else _names_and_last(on_the_line, frame):
             value = (
                 frame.f_locals.get(node.id) if isinstance(node, ast.Name) else self.last.get(node)
             )
             if shape := tuple(getattr(value, "shape", ())):
-                text = getattr(node, "id", None) or ast.get_source_segment(source, node) or ""
-                yield " ".join(text.split())[:80], shape
+                yield (getattr(node, "id", None) or _source(filename, node))[:80], shape
 
     def sites(self, home: str) -> list[Site]:
         found: dict[Any, Site] = {}
@@ -143,6 +143,7 @@ class Recorder:
             line = linecache.getline(kept.filename, kept.number).strip()[:300]
             packed = Array("float64", runs.shape, runs.tobytes())
             site = Site(kept.number, line, packed, kept.name, kept.hidden, kept.filename != home)
+            site.text = _source(kept.filename, kept.node) if kept.node else ""
             same = kept.number, packed.shape, packed.data
             known = found.get(same)
             if known is None or (not site.hidden and (site.name or known.hidden)):
@@ -184,6 +185,15 @@ def tracing(on_call: Callable[..., Any]) -> Iterator[None]:
         yield
     finally:
         sys.settrace(before)
+
+
+def _source(filename: str, node: Any) -> str:
+    """On one line. `ast.get_source_segment` would split the whole file for each node."""
+    lines = [
+        line.encode() for line in linecache.getlines(filename)[node.lineno - 1 : node.end_lineno]
+    ]
+    end = sum(map(len, lines[:-1])) + node.end_col_offset
+    return " ".join(b"".join(lines)[node.col_offset : end].decode(errors="replace").split())[:500]
 
 
 def _operands(node: ast.AST) -> Iterator[Any]:

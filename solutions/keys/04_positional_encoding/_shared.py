@@ -110,7 +110,7 @@ def add_rope_steps(key):
         called="freq freqs frequencies inv omega",
         optional=True,
     )
-    key.step("the angles", "angles", called="angle angles theta ang")
+    key.step("the angles", "angles", called="angle angles theta phi phase ang")
     key.step("the cosines", "cos", called="cos c", optional=True)
     key.step("the sines", "sin", called="sin s", after=["the angles"], optional=True)
     key.step(

@@ -157,7 +157,7 @@ KEY.term("two_vectors", "one LayerNorm", lambda d, heads, f: 2 * d)
 KEY.term("square", "one of attention's matrices", lambda d, heads, f: d * d)
 KEY.term("ffn_matrix", "one of the FFN's matrices", lambda d, heads, f: d * f)
 
-KEY.trace("a small layer")
+KEY.trace("a small layer", "3 heads")
 KEY.grows(
     {
         "d_model**2": "the attention's matrices",

@@ -70,7 +70,9 @@ KEY.mistake("bits", "You count bits, not bytes.", {"* bytes_per_value": "* bytes
 
 SIZES = ("n_layers", "n_kv_heads", "d_head", "n_tokens", "batch", "bytes_per_value")
 KEY.trace("a batch in int8")
-KEY.grows({" * ".join(SIZES): "the keys and values"}, **dict.fromkeys(SIZES, 1))
+KEY.grows(
+    {" * ".join(SIZES): "the keys and values"}, **dict.fromkeys(SIZES, 1) | {"bytes_per_value": 8}
+)
 
 
 @KEY.also_right

@@ -61,10 +61,7 @@ def test_a_nearly_right_answer_earns_part_and_is_named():
     cell = "def softmax(x, axis=-1):\n    return np.exp(x) / np.exp(x).sum(axis, keepdims=True)"
     result = sheet.grade(SOFTMAX, cell)
     assert (result.score, result.max_score, result.mistake) == (2, 3, "no_maximum")
-    assert result.message == (
-        "Right for small scores; wrong for large scores. It overflows. "
-        "That explains every case that fails."
-    )
+    assert result.message == "Right for small scores; wrong for large scores. It overflows."
 
 
 def test_an_unknown_mistake_shows_the_smallest_failing_case():
