@@ -33,7 +33,7 @@ def add_attention_steps(
     key.step(
         last,
         scores,
-        called="scores score s logits scaled",
+        called="scores score s logits scaled wei att sim",
         after=["the dot products"],
         optional=optional,
     )
@@ -42,14 +42,14 @@ def add_attention_steps(
         key.step(
             "the masked scores",
             scores,
-            called="masked scores s",
+            called="masked scores s wei att",
             after=[last],
             shift=True,
             optional=optional,
         )
         last = "the masked scores"
         scores = f"array({key.steps[-2].forms[0]}) if ({mask}) is None else ({scores})"
-    called = "weights weight w probs p alpha a attn att"
+    called = "weights weight w probs p alpha a attn att wei"
     key.step(
         WEIGHTS,
         weights or f"softmax(array({scores}))",

@@ -164,6 +164,62 @@ def test_steps_are_followed_in_any_style(name, draft, step, line):
     assert (result.step, result.line) == (step, line), result.message
 
 
+def test_the_lines_behind_a_wrong_value_are_listed_and_the_sound_ones_are_not():
+    result = graded(
+        "attention",
+        """
+        def attention(q, k, v):
+            root = q.shape[-1] ** 0.3
+            dots = q @ k.mT
+            values = v.copy()
+            scores = dots / root
+            weights = softmax(scores)
+            return weights @ values, weights
+        """,
+    )
+    assert (result.step, result.line) == ("the scores", 5)
+    assert "That depends on line 2, so look there too." in result.message
+    assert result.step_values.yours.endswith("(scores, on line 5)")
+
+
+def test_the_step_before_is_not_shown_as_the_attempt_at_one_that_was_left_out():
+    result = graded(
+        "masked_attention",
+        """
+        def masked_attention(q, k, v, mask):
+            scores = q @ k.mT / q.shape[-1] ** 0.5
+            weights = softmax(scores) ** 2 * mask
+            return weights @ v, weights
+        """,
+    )
+    assert (result.step, result.line) == ("the masked scores", 3)
+    assert result.step_values.expected and not result.step_values.yours
+
+
+def test_a_later_value_is_not_taken_for_a_first_step_by_its_size_alone():
+    result = graded(
+        "nanochat_attention",
+        """
+        def nanochat_attention(q, k, v):
+            per = q.shape[1] // k.shape[1]
+            heads = []
+            for h in range(q.shape[1]):
+                att = rms_norm(q[:, h]) @ k[:, h // per].mT / 7
+                heads.append(softmax(att) @ v[:, h // per])
+            return np.stack(heads, axis=1)
+        """,
+    )
+    assert (result.step, result.line) == ("the normalised keys", None)
+
+
+def test_a_count_in_millions_is_not_told_that_its_terms_are_missing():
+    draft = """
+        def rule_of_thumb(vocab_size, d_model, n_layers):
+            return (2 * vocab_size * d_model + 11 * n_layers * d_model**2) / 1e6
+    """
+    assert "`2e-06 * vocab_size * d_model`" in graded("rule_of_thumb", draft).message
+
+
 def test_following_the_steps_leaves_the_students_function_as_it_was():
     def row_shares(x):
         return x / x.sum(axis=-1, keepdims=True) ** 2
