@@ -220,6 +220,38 @@ def test_a_count_in_millions_is_not_told_that_its_terms_are_missing():
     assert "`2e-06 * vocab_size * d_model`" in graded("rule_of_thumb", draft).message
 
 
+def test_a_wrong_result_after_a_loop_points_at_the_loops_condition_too():
+    draft = """
+        def layers_for_budget(budget, vocab_size, d_model):
+            n = 0
+            while rule_of_thumb(d_model, vocab_size, n) <= budget:
+                n += 1
+            return n
+    """
+    result = graded("layers_for_budget", draft)
+    assert "look at lines 3, 4 and 5" in result.message and not result.code
+
+
+def test_a_window_that_starts_late_is_not_called_a_swap():
+    draft = """
+        def make_batch(tokens, starts, context):
+            inputs = tokens[starts[:, None] + np.arange(1, context + 1)]
+            return inputs, np.roll(inputs, -1, axis=1)
+    """
+    result = graded("make_batch", draft)
+    assert (result.mistakes, result.step) == ((), "the inputs")
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_dropped"),
+    [("x.swapaxes(1, 2)", True), ("x = (\nx.swapaxes(0, 0)\n)", False)],
+    ids=["a statement", "inside brackets"],
+)
+def test_a_result_that_is_not_kept_is_named(lines, is_dropped):
+    draft = f"def merge_heads(x):\n    {lines}\n    return x.reshape(len(x), -1) ** 2"
+    assert ("result_dropped" in graded("merge_heads", draft).mistakes) == is_dropped
+
+
 def test_following_the_steps_leaves_the_students_function_as_it_was():
     def row_shares(x):
         return x / x.sum(axis=-1, keepdims=True) ** 2
@@ -239,6 +271,8 @@ def test_following_the_steps_leaves_the_students_function_as_it_was():
         ("softmax", {"x.max(": "np.reduce_max(x, "}, "torch_spelling", "`max`"),
         ("rope", {"base **": "np.float_(base) **"}, "removed_from_numpy", "removed"),
         ("FeedForward", {"up(x)": "up(x.astype(float))"}, "numpy_spelling", "`to`"),
+        ("TinyGPT", {"bias=False": "use_bias=False"}, "numpy_spelling", "`bias=`"),
+        ("attention_scores", {"np.sqrt": "sqrt"}, "bare_function", "`np.sqrt`"),
     ],
 )
 def test_errors_are_translated(name, edits, mistake, words):

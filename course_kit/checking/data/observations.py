@@ -86,5 +86,6 @@ class Observation(Struct, omit_defaults=True):
     earlier: dict[str, Plain] = {}  # the student's earlier values that those expressions read
     unused: list[str] = []  # parameters that the function never reads
     caret: bool = False  # it has `^` before a number, which is no power in Python
+    slips: dict[str, int] = {}  # the line of each other slip that its text shows
     untouched: bool = False
     cause: str = ""  # a sentence on why `own` is missing: a time-out, a crash, no such name

@@ -64,7 +64,10 @@ def _explain_parts(result: Result, public: Key, found: Findings) -> list[str]:
     # A stray term is often the first wrong part in another guise.
     first = {name: found.parts[name] for name in (result.step, STRAY) if name in found.parts}
     if rest := [name for name in found.parts if name not in first]:
-        result.also.append(f"The terms for {listed(rest)} differ too, perhaps by the same slip.")
+        result.also.append(
+            f"The terms that should count {listed(rest)} differ too, perhaps only because another "
+            "part has landed in them."
+        )
     right = [name for name in dict.fromkeys(public.study.parts.values()) if name not in found.parts]
     is_clear = bool(right) and STRAY not in found.parts
     return [*first.values(), *[f"The terms for {listed(right)} are right."] * is_clear]
@@ -77,7 +80,8 @@ def _explain_path(result: Result, case: str, path: Divergence, found: Findings) 
     if site and is_told and (site.elsewhere or len(found.causes) > 1):
         site = None  # it may be the line of another slip than the one that leads
     if site:
-        result.line, result.code = site.number, "" if site.elsewhere else site.line
+        is_quoted = not (site.elsewhere or (path.step == RESULT and path.suspects))
+        result.line, result.code = site.number, site.line * is_quoted
     if path.expected is not None and (site or not (path.stopped or is_told)):
         yours, expected = _shown(path.yours), _shown(path.expected)
         yours += f"\n({_origin(path.site)})" if yours and path.site else ""
@@ -138,7 +142,10 @@ def _steps(path: Divergence) -> str:
     start = ""
     if right:
         where = _on(right).replace(" on ", " partway through " if right.is_partway else " on ")
-        start = f"Right as far as {path.right_step}{' (transposed)' * path.transposed}{where}. "
+        what = f"{path.right_step}{' (transposed)' * path.transposed}"
+        start = f"Right as far as {what}{where}. "
+        if min(path.suspects, default=right.number) < right.number:  # on another branch
+            start = f"You have {what} right{where}. "
     if site is None and path.stopped:
         return start.strip() if step in (None, RESULT) else f"{start}It stops before it has {step}."
     if site and step == path.right_step:
@@ -153,19 +160,24 @@ def _steps(path: Divergence) -> str:
         found = (
             f"{gap} step, {step}, is missing or wrong when line {site.number} goes on from there"
         )
+    elif step == RESULT and path.suspects:
+        lines = _lines(sorted({*path.suspects, *[site.number] * (not site.elsewhere)}))
+        return f"{start}The next thing that can be compared is the result, so look at {lines}."
     elif step == RESULT or (right and path.has_gap):
         found = f"The next thing that can be compared is {step}{_on(site)}, and it differs"
     else:
-        found = f"The first thing that differs is {step}{_on(site)}"
+        found = f"The first difference found is in {step}{_on(site)}"
     return f"{start}{found}.{_other_lines(path)}"
 
 
 def _other_lines(path: Divergence) -> str:
     """A wrong value shows where a slip has arrived, which may not be where it was made."""
-    if not (lines := path.suspects):
-        return ""
-    which = listed([*map(str, lines)]) if len(lines) < 5 else f"{lines[0]} to {lines[-1]}"
-    return f" That depends on line{'s' * (len(lines) > 1)} {which}, so look there too."
+    return f" That depends on {_lines(path.suspects)}, so look there too." if path.suspects else ""
+
+
+def _lines(numbers: list[int]) -> str:
+    which = listed([*map(str, numbers)]) if len(numbers) < 5 else f"{numbers[0]} to {numbers[-1]}"
+    return f"line{'s' * (len(numbers) > 1)} {which}"
 
 
 def _on(site: Site | None) -> str:

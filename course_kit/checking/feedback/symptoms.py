@@ -1,6 +1,7 @@
 """Says what is wrong with an output whose cause is not known, in words a beginner can act on."""
 
 import hashlib
+import re
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,8 @@ def _exception(
         return f"{start} your code reached a `raise NotImplementedError`. Is a part unwritten?"
     said = f": {failure.message.strip().splitlines()[0][:240]}" if failure.message.strip() else ""
     advice = next((text for words, text in ADVICE.items() if words in failure.message), "")
+    if "`a @ b`" in advice and not re.search(r"@|mm\(|matmul|dot\(", failure.line):
+        advice = "Inside a call on that line, two shapes do not fit in a matrix product."
     if operands and failure.kind in SHAPE_ERRORS:
         shapes = listed([f"`{text}` has shape {shape}" for text, shape in operands.items()])
         if (
@@ -125,7 +128,8 @@ def difference(got: Any, want: Any, tolerance: float, it: str) -> str:
         if a is None or b is None or (isinstance(got, tuple) and holds_arrays(got)):
             return f"{it} is {_kind(got)}, where {_kind(want)} is expected."
         return _array_difference(a, b, tolerance, it)
-    if _kind(got).split()[1:2] != _kind(want).split()[1:2] and not isinstance(got, list | tuple):
+    are_sequences = isinstance(got, list | tuple) and isinstance(want, list | tuple)
+    if _kind(got).split()[1:2] != _kind(want).split()[1:2] and not are_sequences:
         return f"{it} is {_kind(got)}, where {_kind(want)} is expected."
     return f"{it} differs from the expected one. {_RETRACE}"
 
@@ -183,7 +187,7 @@ def _kind(thing: Any) -> str:
     if isinstance(thing, np.ndarray):
         return f"an array of shape {thing.shape}"
     if isinstance(thing, list | tuple):
-        return f"a {type(thing).__name__} of {len(thing)} items"
+        return f"a {type(thing).__name__} of {len(thing)} item{'s' * (len(thing) != 1)}"
     return "a number" if isinstance(thing, int | float) else f"a {type(thing).__name__}"
 
 

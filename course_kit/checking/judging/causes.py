@@ -11,6 +11,13 @@ from course_kit.checking.judging.general_rules import general_mistake, wrong_fac
 from course_kit.checking.judging.trial import Trial
 from course_kit.checking.wording import in_code
 
+IN_TEXT = {
+    "result_dropped": "You call something that returns a new value, and do not keep what it "
+    "returns. Its argument stays as it was, so assign the result.",
+    "rows_shared": "Multiplying a list of rows repeats one and the same row, so writing into one "
+    "writes into all. Start from an array, or make each row in a loop.",
+}
+
 
 class ByValues(NamedTuple):
     trials: list[Trial]  # without the faults of form, where those hid something
@@ -114,3 +121,11 @@ def ignored_argument(key: Key, unused: list[str], known: list[Diagnosis]) -> lis
         "difference."
     )
     return [Diagnosis(f"ignored_{ignored[0]}", message)]
+
+
+def by_text(slips: dict[str, int]) -> list[Diagnosis]:
+    return [
+        Diagnosis(id, message, detail=f"See line {slips[id]}.")
+        for id, message in IN_TEXT.items()
+        if id in slips
+    ]

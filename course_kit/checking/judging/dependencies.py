@@ -18,6 +18,12 @@ def suspects(wrong: Site, right: list[Site], sites: list[Site]) -> list[int]:
     return sorted({own[n].number for n in found} - ({wrong.number} if not wrong.elsewhere else {0}))
 
 
+def lines_after(right: Site | None, sites: list[Site]) -> set[int]:
+    """The lines that compute something once the last right value is there."""
+    later = sites[sites.index(right) + 1 :] if right else sites
+    return {site.number for site in later if not site.elsewhere}
+
+
 def first_use(site: Site, sites: list[Site]) -> Site | None:
     """The last value on the first line that goes on from this one."""
     later = [s for s in sites[sites.index(site) + 1 :] if not (s.hidden or s.elsewhere)]

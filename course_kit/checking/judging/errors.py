@@ -111,6 +111,21 @@ CAUSES = [
         "own; `nn.ModuleList` takes a list.",
     ),
     (
+        "layers_not_in_a_list",
+        r"ModuleList\.__init__\(\) takes",
+        "You give `nn.ModuleList` the layers one by one, as for `nn.Sequential`. It takes a list.",
+    ),
+    (
+        "layer_in_a_tuple",
+        r"self\.\w+\(.*\n.*'tuple' object is not callable",
+        "What you call there is a tuple. A comma after a layer in `__init__` makes one.",
+    ),
+    (
+        "bare_function",
+        r"name '(floor|ceil|sqrt|exp|log|log2|sin|cos|tanh|pi|inf)' is not defined",
+        "That name is not built into Python. It is in `math` and in NumPy, as in `np.sqrt`.",
+    ),
+    (
         "missing_key",
         r"\] *[-+]= .*\nKeyError",
         "You add to an entry that the dict does not have yet. A plain dict does not start it at 0.",

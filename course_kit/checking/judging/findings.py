@@ -10,6 +10,7 @@ from course_kit.checking.data.observations import CloserLook, Observation, Reque
 from course_kit.checking.data.plain import Array, unpack
 from course_kit.checking.judging.causes import (
     by_errors,
+    by_text,
     by_values,
     changed_argument,
     ignored_argument,
@@ -78,6 +79,10 @@ def find(key: Key, trials: list[Trial], seen: Observation, closer: CloserLook | 
         errors[found.focus] = error
         found.explained |= {n for n, t in enumerate(trials) if t.outcome.failure}
 
+    is_general = not any(each.id in _ids(key) for each in causes)
+    if found.unexplained or is_general:
+        written = by_text(seen.slips)
+        causes = [*written, *causes] if is_general else [*causes, *written]
     found.causes, found.others = causes, [*causes, *errors.values(), *forms]
     found.others += changed_argument(key, trials, found.others)
     if found.unexplained:

@@ -62,12 +62,20 @@ def _missing_result(got: Any, want: Any) -> Any:
     return (*given, *want[len(given) :]) if fits else None
 
 
+def _in_a_tuple(got: Any, want: Any) -> Any:
+    is_wrapped = isinstance(got, tuple) and len(got) == 1 and not isinstance(want, tuple | list)
+    return got[0] if is_wrapped else None
+
+
 def _swapped(got: Any, want: Any) -> Any:
     if not (isinstance(want, tuple) and isinstance(got, list | tuple) and len(got) == len(want)):
         return None
     turned = tuple(got[::-1])
     ends = [getattr(item, "shape", None) for item in (got[-1], got[0], want[0], want[-1])]
-    is_mended = same(got[-1], want[0], 1e-4) or same(got[0], want[-1], 1e-4)
+    fits = [same(got[-1], want[0], 1e-4), same(got[0], want[-1], 1e-4)]
+    # With token ids one may fit by another slip, as when a window starts a token late.
+    are_ids = isinstance(want[0], np.ndarray) and want[0].dtype.kind == "i"
+    is_mended = all(fits) if are_ids else any(fits)
     return turned if is_mended or (ends[:2] == ends[2:] and ends[0] != ends[1]) else None
 
 
@@ -95,6 +103,10 @@ FORMS: list[tuple[Diagnosis, Callable[[Any, Any], Any]]] = [
     (
         LIST_FOR_ARRAY,
         _list,
+    ),
+    (
+        Diagnosis("in_a_tuple", "Your result is inside a tuple. A comma after it makes one."),
+        _in_a_tuple,
     ),
     (
         Diagnosis("extra_result", "You return several results, and the statement asks for one."),

@@ -75,10 +75,12 @@ def _axes_out_of_order(pairs: Pairs) -> Diagnosis | None:
 def _rearranged(pairs: Pairs) -> Diagnosis | None:
     varied = any(len(np.unique(b)) > 5 for _, b, _ in pairs)
     if varied and all(same(np.sort(a, None), np.sort(b, None), within) for a, b, within in pairs):
+        shapes = [(a.shape, b.shape) for a, b, _ in pairs if a.shape != b.shape]
         return Diagnosis(
             "rearranged",
             "All the right numbers are there, in other places. Look at how you cut, join, sort or "
             "reshape.",
+            detail="You give shape {} where {} is expected.".format(*shapes[0]) if shapes else "",
         )
     return None
 

@@ -23,8 +23,9 @@ IN_NUMPY = {
     "sqrt|exp|log|tanh|sin|cos|abs|tril|triu|square": "a function, and no method",
     "rsqrt": "only `np.sqrt`",
     "relu|clamp|clamp_min": "`np.maximum` and `np.clip`",
-    "softmax|log_softmax|logsumexp|nn": "no softmax of its own",
-    "gather": "`np.take_along_axis`",
+    "softmax|log_softmax|logsumexp": "no softmax of its own",
+    "nn": "no module of layers",
+    "gather": "`table[ids]` for whole rows, and `np.take_along_axis` for single entries",
     "repeat_interleave": "`np.repeat`",
     "expand|expand_as": "`np.broadcast_to`",
     "chunk|split|unbind": "`np.split`",
@@ -48,7 +49,9 @@ IN_TORCH = {
     "axes": "`permute`",
     "take_along_axis": "`gather`",
     "power": "`**`",
-    "Dense|units|use_bias": "`nn.Linear`",
+    "Dense": "`nn.Linear`",
+    "units": "`out_features=`",
+    "use_bias": "`bias=`",
     "LayerNormalization": "`nn.LayerNorm`",
 }
 _UNKNOWN_NAME = re.compile(
@@ -81,6 +84,6 @@ def other_library(failure: Failure, tensors: bool) -> Diagnosis | None:
         known[name] = "`.ndim`"
     return Diagnosis(
         "numpy_spelling" if is_torch else "torch_spelling",
-        f"You use another library's spelling on {'a tensor' if is_torch else 'a NumPy array'}.",
+        f"You use a name from another library, which {library} does not know.",
         detail=" ".join(f"For `{n}`, {library} has {ours}." for n, ours in known.items()),
     )

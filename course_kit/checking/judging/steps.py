@@ -13,7 +13,7 @@ import numpy as np
 from course_kit.checking.data.compare import same
 from course_kit.checking.data.keys import Step, Study
 from course_kit.checking.data.observations import Failure, Site, Trace
-from course_kit.checking.judging.dependencies import first_use, suspects
+from course_kit.checking.judging.dependencies import first_use, lines_after, suspects
 from course_kit.checking.judging.matching import HIDDEN, Value, matching, of_its_shape, values_in
 
 RESULT = "the result"
@@ -87,6 +87,9 @@ def divergence(study: Study, case: int, trace: Trace, given: list[np.ndarray]) -
         whole = [v for each in matches for v in each if v.array.size == v.site.runs.numpy().size]
         right = [v.site for v in whole if not (v.loose or v.masked_early)]
         found.suspects = suspects(found.site, right, trace.sites)
+        if not ready and not changed:  # conditions and loops steer it too, and are no operands
+            found.suspects = sorted({*found.suspects, *lines_after(found.right_site, trace.sites)})
+            found.suspects = [n for n in found.suspects if n != found.site.number]
     if not trace.complete and (found.site is None or found.skipped):
         return None  # the step may be in an expression that was not recorded
     return found if last >= 0 or (ready and found.step) else None

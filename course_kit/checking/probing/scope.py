@@ -2,8 +2,6 @@
 
 import dis
 import inspect
-import linecache
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,9 +9,6 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from course_kit.checking.probing.cases import is_library
-
-_NO_CODE = re.compile(r"""'[^']*'|"[^"]*"|#.*""")
-_CARET = re.compile(r"\^\s*(?!1\b)-?\d")  # `i ^ 1` and `a ^ (b)` may be meant
 
 
 def own_functions(thing: object) -> list[FunctionType]:
@@ -43,16 +38,6 @@ def names_reached(answer: object, scope: dict[str, Any]) -> set[str]:
             names.add(name)
             pending += [function.__code__ for function in own_functions(scope.get(name))]
     return names
-
-
-def has_caret(answer: object) -> bool:
-    """Whether `^` is followed by a number, as in `d^2` or `d^2 + rest`."""
-    lines = {
-        linecache.getline(function.__code__.co_filename, number or 0)
-        for function in own_functions(answer)
-        for _, _, number in function.__code__.co_lines()
-    }
-    return any("^" in line and _CARET.search(_NO_CODE.sub("", line)) for line in lines)
 
 
 def unused_parameters(answer: object) -> list[str]:

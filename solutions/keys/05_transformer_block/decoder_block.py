@@ -79,7 +79,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "input_added_twice",
-    "You now add the input twice: `middle` holds it already.",
+    "You now add the input twice: the stream after attention holds it already.",
     {"return middle": "return x + middle"},
 )
 

@@ -105,8 +105,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "reads_past_the_end",
-    "You look at a neighbour of the last token, which has none. Test that it exists before you "
-    "read it.",
+    "You read a place that the list does not have. The last token has no neighbour, and an empty "
+    "list has no last token.",
     {MATCH: "ids[i] == pair[0] and ids[i + 1] == pair[1]"},
     error_text="list index out of range",
 )
