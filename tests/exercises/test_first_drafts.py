@@ -178,7 +178,7 @@ def test_the_lines_behind_a_wrong_value_are_listed_and_the_sound_ones_are_not():
         """,
     )
     assert (result.step, result.line) == ("the scores", 5)
-    assert "That depends on line 2, so look there too." in result.message
+    assert "so check line 2 too." in result.message
     assert result.step_values.yours.endswith("(scores, on line 5)")
 
 
@@ -230,6 +230,27 @@ def test_a_wrong_result_after_a_loop_points_at_the_loops_condition_too():
     """
     result = graded("layers_for_budget", draft)
     assert "look at lines 3, 4 and 5" in result.message and not result.code
+
+
+def test_a_loops_header_is_among_the_lines_behind_a_wrong_value():
+    draft = """
+        def bigram_probs(tokens, vocab_size):
+            counts = np.ones((vocab_size, vocab_size))
+            for a, b in zip(tokens[::3], tokens[1::3]):
+                counts[a, b] += 1
+            return counts / counts.sum(1, keepdims=True)
+    """
+    assert "check lines 2 and 3" in graded("bigram_probs", draft).message
+
+
+def test_a_transposed_step_is_not_simply_called_right():
+    draft = """
+        def attention_scores(q, k):
+            dots = k @ q.mT
+            return dots / q.shape[-1] ** 0.3
+    """
+    message = graded("attention_scores", draft).message
+    assert "dot products, but transposed" in message and "check line 2" in message
 
 
 def test_a_window_that_starts_late_is_not_called_a_swap():

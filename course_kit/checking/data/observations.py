@@ -55,6 +55,7 @@ class Trace(Struct, omit_defaults=True):
     sites: list[Site] = []
     complete: bool = True  # every expression was recorded, and not only some variables
     operands: dict[str, tuple[int, ...]] = {}  # the shapes in the expression that raised
+    lines: list[int] = []  # those with code, in the answer's own cell
 
 
 class Request(Struct, omit_defaults=True):

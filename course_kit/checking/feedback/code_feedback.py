@@ -79,6 +79,8 @@ def _explain_path(result: Result, case: str, path: Divergence, found: Findings) 
     site = None if is_told and not (path.is_sure or _is_next(path)) else path.site
     if site and is_told and (site.elsewhere or len(found.causes) > 1):
         site = None  # it may be the line of another slip than the one that leads
+    if is_told and found.trials[found.focus].outcome.failure and not path.is_sure:
+        site = None  # the error leads, and this line is from another case
     if site:
         is_quoted = not (site.elsewhere or (path.step == RESULT and path.suspects))
         result.line, result.code = site.number, site.line * is_quoted
@@ -142,10 +144,11 @@ def _steps(path: Divergence) -> str:
     start = ""
     if right:
         where = _on(right).replace(" on ", " partway through " if right.is_partway else " on ")
-        what = f"{path.right_step}{' (transposed)' * path.transposed}"
-        start = f"Right as far as {what}{where}. "
-        if min(path.suspects, default=right.number) < right.number:  # on another branch
-            start = f"You have {what} right{where}. "
+        start = f"Right as far as {path.right_step}{where}. "
+        if path.transposed:
+            start = f"You have {path.right_step}, but transposed{where}. "
+        elif min(path.suspects, default=right.number) < right.number:  # on another branch
+            start = f"You have {path.right_step} right{where}. "
     if site is None and path.stopped:
         return start.strip() if step in (None, RESULT) else f"{start}It stops before it has {step}."
     if site and step == path.right_step:
@@ -172,7 +175,9 @@ def _steps(path: Divergence) -> str:
 
 def _other_lines(path: Divergence) -> str:
     """A wrong value shows where a slip has arrived, which may not be where it was made."""
-    return f" That depends on {_lines(path.suspects)}, so look there too." if path.suspects else ""
+    return (
+        f" The cause may be earlier, so check {_lines(path.suspects)} too." if path.suspects else ""
+    )
 
 
 def _lines(numbers: list[int]) -> str:

@@ -22,7 +22,7 @@ ADVICE = {
     "reshape": "A reshape must keep the number of entries. Multiply out the old and the new shape.",
     "values to unpack": "The two sides of that `=` have different numbers of items.",
     "axes don't match array": "NumPy's `transpose` takes all the axes; `swapaxes` takes two.",
-    "out of bounds": "An index is past the end of its axis. Counting starts at 0.",
+    "out of bounds": "An index is past the end of its axis.",
     "'NoneType'": "Something there is None: an argument left out, or a function with no `return`.",
     "recursion depth": "The function keeps calling itself. Did you mean another one?",
 }

@@ -2,7 +2,7 @@
 
 import re
 
-from course_kit.checking.data.observations import Site
+from course_kit.checking.data.observations import Site, Trace
 
 
 def suspects(wrong: Site, right: list[Site], sites: list[Site]) -> list[int]:
@@ -22,6 +22,13 @@ def lines_after(right: Site | None, sites: list[Site]) -> set[int]:
     """The lines that compute something once the last right value is there."""
     later = sites[sites.index(right) + 1 :] if right else sites
     return {site.number for site in later if not site.elsewhere}
+
+
+def unrecorded(trace: Trace, known: set[int], from_the_top: bool) -> set[int]:
+    """The lines among these whose effect is no array: loops, conditions, constants and the like."""
+    recorded = {site.number for site in trace.sites if not (site.is_partway or site.elsewhere)}
+    start, end = 0 if from_the_top else min(known, default=0), max(known, default=0)
+    return {number for number in trace.lines if start < number < end} - recorded
 
 
 def first_use(site: Site, sites: list[Site]) -> Site | None:

@@ -13,7 +13,7 @@ import numpy as np
 from course_kit.checking.data.compare import same
 from course_kit.checking.data.keys import Step, Study
 from course_kit.checking.data.observations import Failure, Site, Trace
-from course_kit.checking.judging.dependencies import first_use, lines_after, suspects
+from course_kit.checking.judging.dependencies import first_use, lines_after, suspects, unrecorded
 from course_kit.checking.judging.matching import HIDDEN, Value, matching, of_its_shape, values_in
 
 RESULT = "the result"
@@ -34,7 +34,7 @@ class Divergence:
     yours: np.ndarray | None = None
     expected: np.ndarray | None = None
     skipped: bool = False  # there is no attempt, and the site goes on from the step before
-    transposed: bool = False  # the right step is square, and has its axes the other way round
+    transposed: bool = False  # the right step has its last two axes the other way round
     has_gap: bool = False  # a step in between was not found, and may be the wrong one
     suspects: list[int] = field(default_factory=list)  # other lines that may be at fault
     is_sure: bool = False  # more than its likeness shows that the site is the attempt
@@ -83,16 +83,26 @@ def divergence(study: Study, case: int, trace: Trace, given: list[np.ndarray]) -
         found.site = _source_of_result(trace.sites, found.right_site)
     elif found.right_site and found.right_site.line.startswith("return"):
         found.right_site = None  # it is computed last, so it bounds nothing
-    if found.site:  # a site in a loop is cleared only if it was right every time
-        whole = [v for each in matches for v in each if v.array.size == v.site.runs.numpy().size]
-        right = [v.site for v in whole if not (v.loose or v.masked_early)]
-        found.suspects = suspects(found.site, right, trace.sites)
-        if not ready and not changed:  # conditions and loops steer it too, and are no operands
-            found.suspects = sorted({*found.suspects, *lines_after(found.right_site, trace.sites)})
-            found.suspects = [n for n in found.suspects if n != found.site.number]
+    if found.site:
+        found.suspects = _other_lines(found, found.site, matches, trace)
     if not trace.complete and (found.site is None or found.skipped):
         return None  # the step may be in an expression that was not recorded
     return found if last >= 0 or (ready and found.step) else None
+
+
+def _other_lines(
+    found: Divergence, wrong: Site, matches: list[list[Value]], trace: Trace
+) -> list[int]:
+    # A site in a loop is cleared only if it was right every time.
+    whole = [v for each in matches for v in each if v.array.size == v.site.runs.numpy().size]
+    right = [v.site for v in whole if not (v.loose or v.masked_early)]
+    lines = set(suspects(wrong, right, trace.sites))
+    if found.step == RESULT:
+        lines |= lines_after(found.right_site, trace.sites)
+    last = {site.number for site in [found.right_site] if site and not site.elsewhere}
+    here = set() if wrong.elsewhere else {wrong.number}
+    lines |= unrecorded(trace, lines | last | here, from_the_top=not last)
+    return sorted((lines | last if found.transposed else lines) - here)
 
 
 def _is_reshaped(attempt: Value, forms: list[list[np.ndarray]], index: int) -> bool:
@@ -190,8 +200,8 @@ def _is_scaled(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 def _is_transposed(got: np.ndarray, forms: list[np.ndarray]) -> bool:
-    square = [f for f in forms if f.shape == got.shape and f.ndim > 1 and f.shape == f.mT.shape]
-    return any(same(got.mT, form, 1e-3) and not same(got, form, 1e-3) for form in square)
+    turned = [f for f in forms if f.ndim > 1 and f.mT.shape == got.shape and min(f.shape[-2:]) > 1]
+    return any(same(got.mT, form, 1e-3) and not same(got, form, 1e-3) for form in turned)
 
 
 def _has_its_name(attempt: Value | None, step: Step) -> bool:
@@ -216,7 +226,7 @@ def _attempt(
             merit = (
                 likeness + 0.45 * is_called + 0.1 * bool(value.site.name) - 0.15 * (data in taken)
             )
-            scored.append((merit - 0.05 * value.site.hidden, value))
+            scored.append((merit - 0.05 * value.site.hidden - 0.5 * value.site.elsewhere, value))
     if not scored:
         return None
     merit, best = max(scored, key=lambda pair: round(pair[0], 2))

@@ -1,4 +1,4 @@
-"""Slips that show in the text of an answer, whatever it computes."""
+"""What the text of an answer shows, whatever it computes."""
 
 import dis
 import linecache
@@ -33,6 +33,14 @@ def slips_in_text(answer: object) -> dict[str, int]:
             elif _MAKES_A_NEW_VALUE.match(line) and _drops_a_value(function, number):
                 found["result_dropped"] = number
     return found
+
+
+def working_lines(answer: object, filename: str) -> list[int]:
+    """The lines that run when it is called, which leaves out a module's `__init__`."""
+    here = [each for each in own_functions(answer) if each.__code__.co_filename == filename]
+    functions = [each for each in here if each.__name__ != "__init__"]
+    lines = {n: line for function in functions for n, line in _lines(function).items()}
+    return sorted(n for n, line in lines.items() if not line.lstrip().startswith(("def ", "@")))
 
 
 def _lines(function: FunctionType) -> dict[int, str]:

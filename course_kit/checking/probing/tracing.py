@@ -18,6 +18,7 @@ from course_kit.checking.data.observations import Site, Trace
 from course_kit.checking.data.plain import Array
 from course_kit.checking.probing.cases import is_library, run_cases
 from course_kit.checking.probing.instrument import RECORD, Place, instrumented, original
+from course_kit.checking.probing.reading import working_lines
 from course_kit.checking.probing.scope import names_reached, own_functions, replaced
 
 MOST_ENTRIES = 1500  # of one value, and of all that one site keeps
@@ -161,6 +162,7 @@ def traces(
     reached = [answer, *map(scope.get, sorted(names_reached(answer, scope)))]
     functions = {function for thing in reached for function in own_functions(thing)}
     home = next((f.__code__.co_filename for f in own_functions(answer)), "")
+    lines = working_lines(answer, home)
     with ExitStack() as undo:
         for function in functions:
             if code := instrumented(function.__code__, places):
@@ -174,7 +176,7 @@ def traces(
                 recording.enter_context(tracing(recorder.on_call))
                 [outcome] = run_cases(replace(probe, cases=[case]), answer)
             operands = recorder.operands if outcome.failure else {}
-            yield Trace(outcome, recorder.sites(home), recorder.complete, operands)
+            yield Trace(outcome, recorder.sites(home), recorder.complete, operands, lines)
 
 
 @contextmanager

@@ -53,7 +53,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "second_skip_normalised",
-    "Your second skip now carries a normalised copy. Only what a sublayer reads is normalised.",
+    "The stream gets normalised on its way through the second half of the block. Only what a "
+    "sublayer reads is normalised.",
     {"return middle": "return rms_norm(middle)"},
 )
 KEY.mistake(

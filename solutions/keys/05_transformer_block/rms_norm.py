@@ -40,7 +40,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "by_deviation",
-    "You divide by the standard deviation, which is measured from the mean. The root mean square "
+    "You use the standard deviation, which is measured from the mean. The root mean square "
     "is measured from zero.",
     {MEAN_SQUARE: "x.var(axis=-1, keepdims=True)"},
 )

@@ -112,8 +112,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "never_moves",
-    "The weights come back as they went in. Do you return the tensor that you update, and is its "
-    "gradient cleared before `backward` and not after?",
+    "The weights come back as they went in. Follow one step: is it taken at all, with a gradient "
+    "that has not just been cleared, on the tensor that you return?",
     {"w -= lr * w.grad": "pass"},
 )
 KEY.mistake(
