@@ -253,6 +253,14 @@ def test_a_transposed_step_is_not_simply_called_right():
     assert "dot products, but transposed" in message and "check line 2" in message
 
 
+def test_a_group_that_an_unknown_slip_gets_through_is_not_called_right():
+    draft = """
+        def repeat_kv(x, n_heads):
+            return np.tile(x, (1, n_heads // x.shape[0], 1, 1))
+    """
+    assert graded("repeat_kv", draft).message.startswith("It passes our cases for one KV head")
+
+
 def test_a_window_that_starts_late_is_not_called_a_swap():
     draft = """
         def make_batch(tokens, starts, context):

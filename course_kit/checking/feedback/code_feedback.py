@@ -29,7 +29,7 @@ def explain_code(result: Result, key: Key, trials: list[Trial], found: Findings)
     result.section = (first and first.section) or result.section
 
     failure, path = focus.outcome.failure, found.divergence
-    lead = [_groups(key, trials, focus)]
+    lead = [_groups(key, trials, focus, is_understood=not found.unexplained)]
     if first and (gap := count_gap(focus)):
         lead.append(f'On "{focus.case.name}" yours is {gap}.')
     if first:
@@ -122,7 +122,7 @@ def _told(diagnosis: Diagnosis) -> str:
     return f"{diagnosis.message} {diagnosis.detail}".strip()
 
 
-def _groups(key: Key, trials: list[Trial], focus: Trial) -> str:
+def _groups(key: Key, trials: list[Trial], focus: Trial, is_understood: bool) -> str:
     """Which groups earn points. One that loses them by a single case is not called wrong."""
     if len(failed := [trial for trial in trials if not trial.passed]) == 1 < len(trials) - 3:
         return f'Only the case "{failed[0].case.name}" fails.'
@@ -136,7 +136,10 @@ def _groups(key: Key, trials: list[Trial], focus: Trial) -> str:
             wrong.append(group)
     if not right or not wrong:
         return ""
-    return " ".join([f"Right for {listed(right)}; wrong for {listed(wrong)}.", *touched])
+    said = f"Right for {listed(right)}; wrong for {listed(wrong)}."
+    if not is_understood:  # a slip that is not known may get through a group by its sizes
+        said = f"It passes our cases for {listed(right)}, and fails those for {listed(wrong)}."
+    return " ".join([said, *touched])
 
 
 def _steps(path: Divergence) -> str:

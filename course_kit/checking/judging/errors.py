@@ -121,8 +121,14 @@ CAUSES = [
         "What you call there is a tuple. A comma after a layer in `__init__` makes one.",
     ),
     (
+        "stray_comma",
+        r"unsupported operand type\(s\) for [-+/]: '(int|float)' and 'tuple'|"
+        r'can only concatenate tuple \(not "(int|float)"',
+        "One of your numbers is a tuple. A comma makes one, as at the end of a line or in 1,024.",
+    ),
+    (
         "bare_function",
-        r"name '(floor|ceil|sqrt|exp|log|log2|sin|cos|tanh|pi|inf)' is not defined",
+        r"name '(floor|ceil|prod|sqrt|exp|log|log2|sin|cos|tanh|pi|inf)' is not defined",
         "That name is not built into Python. It is in `math` and in NumPy, as in `np.sqrt`.",
     ),
     (

@@ -52,6 +52,7 @@ IN_TORCH = {
     "power": "`**`",
     "Dense": "`nn.Linear`",
     "units": "`out_features=`",
+    "activation": "a call of its own, such as `F.relu`",
     "use_bias": "`bias=`",
     "LayerNormalization": "`nn.LayerNorm`",
 }

@@ -148,8 +148,8 @@ KEY.mistake(
 )
 KEY.mistake(
     "first_of_attention",
-    "You take item 0 of attention's result, as if it were a pair. It is the output alone, so you "
-    "keep only its first token or sentence.",
+    "You treat attention's result as a pair. It is the output alone, so its items are its tokens "
+    "or sentences.",
     {"x + attended": "x + attended[0]"},
 )
 KEY.mistake(

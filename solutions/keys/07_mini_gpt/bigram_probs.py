@@ -70,7 +70,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "counts_returned",
-    "You never divide the counts by their totals. Each row should sum to 1.",
+    "Some rows come back as counts. Each must be divided by its own total, so that it sums to 1.",
     {f" / {TOTALS}": ""},
 )
 KEY.mistake(

@@ -64,7 +64,7 @@ KEY.mistake(
 )
 KEY.mistake(
     "tying_ignored",
-    "You now count two tables even when they are tied.",
+    "You now count two tables when they are tied, where there is only one.",
     {"table if tied else ": ""},
 )
 KEY.mistake(
