@@ -261,6 +261,32 @@ def test_a_group_that_an_unknown_slip_gets_through_is_not_called_right():
     assert graded("repeat_kv", draft).message.startswith("It passes our cases for one KV head")
 
 
+def test_a_helper_on_the_way_is_among_the_lines_to_check():
+    draft = """
+        def attention(q, k, v):
+            def scaled(a):
+                return a / q.shape[-1] ** 0.3
+            dots = q @ k.mT
+            scores = scaled(dots) + 1e-2 * dots**2
+            return softmax(scores) @ v, softmax(scores)
+    """
+    result = graded("attention", draft)
+    assert result.line == 3 or "check line 3 too" in result.message, result.message
+
+
+def test_values_from_a_loop_are_not_called_transposed():
+    draft = """
+        def rope(x, positions, base=10000.0):
+            out, half = x * 1.0, x.shape[-1] // 2
+            for i in range(half):
+                phi = np.radians(positions * base ** (-i / half))
+                out[..., i] = x[..., i] * np.cos(phi) - x[..., i + half] * np.sin(phi)
+            return out
+    """
+    result = graded("rope", draft)
+    assert result.step and "transposed" not in result.message
+
+
 def test_a_window_that_starts_late_is_not_called_a_swap():
     draft = """
         def make_batch(tokens, starts, context):

@@ -14,6 +14,7 @@ def suspects(wrong: Site, right: list[Site], sites: list[Site]) -> list[int]:
     start = max((place for place in cleared if place < end), default=end)
     # Inside a helper, it also depends on the arguments of the call, which is further down.
     calls = [n for n in range(start + 1, end) if wrong.elsewhere or own[n].number > wrong.number]
+    calls += [n for n in range(start + 1, end) if own[n].name == "return"]  # of its own helpers
     found = _behind([end, *calls], own, cleared) - {end}
     return sorted({own[n].number for n in found} - ({wrong.number} if not wrong.elsewhere else {0}))
 

@@ -49,6 +49,8 @@ def limited_axes(trials: list[Trial], explained: set[int]) -> tuple[Diagnosis, s
     else:
         id, message = "fixed_axes", "Your code counts on one exact number of axes."
     advice = "Count axes from the end, and look out for `.T`, `len(x)`, `axis=1` and the like."
+    if not (is_said or any(failures)):
+        advice = f"(Another slip could have that effect too.) {advice}"
     return Diagnosis(id, message, detail=f"{detail} {advice}"), {
         n for a in fails for n in by_axes[a]
     }

@@ -64,7 +64,7 @@ def divergence(study: Study, case: int, trace: Trace, given: list[np.ndarray]) -
     changed = None
     if last >= 0:
         found.right_step, found.right_site = steps[last].name, _shown(matches[last]).site
-        found.transposed = all(_is_transposed(v.array, forms[last]) for v in matches[last])
+        found.transposed = all(_is_transposed(value, forms[last]) for value in matches[last])
         if not any(each and _is_scaled(each[0], forms[last][0]) for each in forms[last + 1 :]):
             changed = _scaled_again(matches[last], untaken, attempt)
             changed = changed or (None if ready else _spoilt(steps[last], matches[last], untaken))
@@ -199,7 +199,10 @@ def _is_scaled(a: np.ndarray, b: np.ndarray) -> bool:
     return bool(abs(ratios[0]) > 1e-5 and abs(abs(ratios[0]) - 1) > 1e-3)
 
 
-def _is_transposed(got: np.ndarray, forms: list[np.ndarray]) -> bool:
+def _is_transposed(value: Value, forms: list[np.ndarray]) -> bool:
+    got = value.array
+    if got.ndim == len(value.site.runs.shape):  # a loop's values, which were stacked by us
+        return False
     turned = [f for f in forms if f.ndim > 1 and f.mT.shape == got.shape and min(f.shape[-2:]) > 1]
     return any(same(got.mT, form, 1e-3) and not same(got, form, 1e-3) for form in turned)
 
