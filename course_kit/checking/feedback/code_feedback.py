@@ -76,11 +76,7 @@ def _explain_parts(result: Result, public: Key, found: Findings) -> list[str]:
 def _explain_path(result: Result, case: str, path: Divergence, found: Findings) -> list[str]:
     result.step = path.step
     is_told = found.first is not None and found.focus in found.explained
-    site = None if is_told and not (path.is_sure or _is_next(path)) else path.site
-    if site and is_told and (site.elsewhere or len(found.causes) > 1):
-        site = None  # it may be the line of another slip than the one that leads
-    if is_told and found.trials[found.focus].outcome.failure and not path.is_sure:
-        site = None  # the error leads, and this line is from another case
+    site = path.site if not is_told or _fits_the_name(path, found) else None
     if site:
         is_quoted = not (site.elsewhere or (path.step == RESULT and path.suspects))
         result.line, result.code = site.number, site.line * is_quoted
@@ -99,6 +95,14 @@ def _explain_path(result: Result, case: str, path: Divergence, found: Findings) 
     if not sentence or (is_named and is_alike):
         return [sentence]
     return [f'On "{case}": {sentence[0].lower()}{sentence[1:]}']
+
+
+def _fits_the_name(path: Divergence, found: Findings) -> bool:
+    """Whether the step's line can stand beside the mistake that leads, and is no other slip's."""
+    if path.site is None or path.site.elsewhere or len(found.causes) > 1:
+        return False
+    has_raised = found.trials[found.focus].outcome.failure  # then the line is from another case
+    return path.is_sure or (_is_next(path) and not has_raised)
 
 
 def _is_next(path: Divergence) -> bool:

@@ -5,8 +5,8 @@ import re
 from course_kit.checking.data.observations import Site, Trace
 
 
-def suspects(wrong: Site, right: list[Site], sites: list[Site]) -> list[int]:
-    """The other lines that may have spoilt a value: those behind it, and behind no right one."""
+def suspects(wrong: Site, right: list[Site], sites: list[Site]) -> set[int]:
+    """The lines that may have spoilt a value: those behind it, and behind no right one."""
     own = [site for site in sites if site is wrong or not (site.hidden or site.elsewhere)]
     places = {id(site): place for place, site in enumerate(own)}
     cleared = _behind([places[id(site)] for site in right if id(site) in places], own, set())
@@ -15,8 +15,7 @@ def suspects(wrong: Site, right: list[Site], sites: list[Site]) -> list[int]:
     # Inside a helper, it also depends on the arguments of the call, which is further down.
     calls = [n for n in range(start + 1, end) if wrong.elsewhere or own[n].number > wrong.number]
     calls += [n for n in range(start + 1, end) if own[n].name == "return"]  # of its own helpers
-    found = _behind([end, *calls], own, cleared) - {end}
-    return sorted({own[n].number for n in found} - ({wrong.number} if not wrong.elsewhere else {0}))
+    return {own[n].number for n in _behind([end, *calls], own, cleared) - {end}}
 
 
 def lines_after(right: Site | None, sites: list[Site]) -> set[int]:

@@ -65,11 +65,10 @@ def find(key: Key, trials: list[Trial], seen: Observation, closer: CloserLook | 
     if closer and public.study:
         by_step = _by_closer_look(public, found, closer, beyond, key is public)
         causes = causes or by_step
-    is_count = found.parts or (len(causes) > 1 and type(trials[found.focus].want) is int)
-    if is_count and any(not trials[n].outcome.failure or found.parts for n in found.unexplained):
-        # Whole numbers agree on some cases by chance.
+    if _may_be_chance(found, causes):
         causes = []
-    if seen.caret and not any("caret" in each.id for each in [*causes, *errors.values()]):
+    has_caret = CARET.id in seen.slips
+    if has_caret and not any("caret" in each.id for each in [*causes, *errors.values()]):
         causes = [CARET, *(each for each in causes if not each.id.startswith("constant_"))]
     if axes and not (beyond <= found.explained or beyond & errors.keys()):
         errors |= dict.fromkeys(beyond - found.explained, axes)
@@ -89,6 +88,15 @@ def find(key: Key, trials: list[Trial], seen: Observation, closer: CloserLook | 
         found.others += ignored_argument(key, seen.unused, found.others)
     found.first = _first(key, found, causes, errors)
     return found
+
+
+def _may_be_chance(found: Findings, causes: list[Diagnosis]) -> bool:
+    """Whole numbers agree on some cases by chance, so a count's causes must fit all of them."""
+    if found.parts:
+        return bool(found.unexplained)
+    is_count = type(found.trials[found.focus].want) is int
+    ran = [n for n in found.unexplained if not found.trials[n].outcome.failure]
+    return is_count and len(causes) > 1 and bool(ran)
 
 
 def _first(

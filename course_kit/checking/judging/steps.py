@@ -7,6 +7,7 @@ A step that is found vouches for all that it is computed from, which allows for 
 import re
 from dataclasses import dataclass, field
 from itertools import product
+from math import prod
 
 import numpy as np
 
@@ -94,9 +95,9 @@ def _other_lines(
     found: Divergence, wrong: Site, matches: list[list[Value]], trace: Trace
 ) -> list[int]:
     # A site in a loop is cleared only if it was right every time.
-    whole = [v for each in matches for v in each if v.array.size == v.site.runs.numpy().size]
+    whole = [v for each in matches for v in each if v.array.size == prod(v.site.runs.shape)]
     right = [v.site for v in whole if not (v.loose or v.masked_early)]
-    lines = set(suspects(wrong, right, trace.sites))
+    lines = suspects(wrong, right, trace.sites)
     if found.step == RESULT:
         lines |= lines_after(found.right_site, trace.sites)
     last = {site.number for site in [found.right_site] if site and not site.elsewhere}
@@ -117,9 +118,12 @@ def _computed(
     values: list[Value], given: list[np.ndarray], forms: list[list[np.ndarray]]
 ) -> list[Value]:
     """Leave out copies of an argument, unless some step is one too."""
-    steps = {np.sort(each[0], None).astype("float32").tobytes() for each in forms if each}
-    copies = {np.sort(array, None).astype("float32").tobytes() for array in given} - steps
-    return [value for value in values if value.sorted.astype("float32").tobytes() not in copies]
+
+    def entries(array: np.ndarray) -> bytes:
+        return np.sort(array, None).astype("float32").tobytes()
+
+    copies = {*map(entries, given)} - {entries(each[0]) for each in forms if each}
+    return [value for value in values if entries(value.array) not in copies]
 
 
 def _in_order(attempts: dict[int, Value | None], steps: list[Step], stopped: bool) -> list[int]:

@@ -14,7 +14,7 @@ from course_kit.checking.data.keys import WHOLE, Probe
 from course_kit.checking.data.observations import CaseRun, Observation, Outcome
 from course_kit.checking.data.plain import pack, unpack
 from course_kit.checking.probing.cases import quietly, run_cases
-from course_kit.checking.probing.reading import has_caret, slips_in_text
+from course_kit.checking.probing.reading import slips_in_text
 from course_kit.checking.probing.ready_made import watched_run
 from course_kit.checking.probing.scope import (
     names_reached,
@@ -51,7 +51,7 @@ def stages(probe: Probe, answer: object, namespace: dict[str, Any]) -> Iterator[
 
 def _code_stages(probe: Probe, answer: Callable[..., Any], scope: dict) -> Iterator[Observation]:
     seen = Observation(untouched=is_untouched(answer, probe), unused=unused_parameters(answer))
-    seen.caret, seen.slips = has_caret(answer), slips_in_text(answer)
+    seen.slips = slips_in_text(answer)
     if seen.untouched and probe.is_stub:
         yield seen
         return

@@ -17,17 +17,13 @@ _MAKES_A_NEW_VALUE = re.compile(
 )
 
 
-def has_caret(answer: object) -> bool:
-    """Whether `^` is followed by a number, as in `d^2` or `d^2 + rest`."""
-    lines = (line for function in own_functions(answer) for line in _lines(function).values())
-    return any("^" in line and _CARET.search(line) for line in lines)
-
-
 def slips_in_text(answer: object) -> dict[str, int]:
     """The line of each, by its id."""
     found = {}
     for function in own_functions(answer):
         for number, line in _lines(function).items():
+            if _CARET.search(line):
+                found["caret_for_power"] = number
             if _SHARED_ROWS.search(line):
                 found["rows_shared"] = number
             elif _MAKES_A_NEW_VALUE.match(line) and _drops_a_value(function, number):
