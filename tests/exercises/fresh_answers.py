@@ -16,7 +16,7 @@ class Answer:
     sheet: str
     name: str
     right: bool
-    told: str | None  # as `told` gives it, once that was read against the note
+    told: str | None  # as `told` gives it today; the note says what is true
     note: str
     source: str
 
