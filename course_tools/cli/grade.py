@@ -49,11 +49,15 @@ def grade(
     gradebook: Annotated[
         Path | None,
         typer.Option(
-            help="Your LMS's gradebook, to check names against and fill in as upload.csv."
+            help="Your LMS's gradebook, to check names against and fill in as upload.csv. "
+            "The folder keeps it; 'none' undoes that."
         ),
     ] = None,
     column: Annotated[str | None, typer.Option(help="The gradebook's column to fill.")] = None,
-    scale: Annotated[bool, typer.Option(help="Scale to the gradebook's points possible.")] = True,
+    scale: Annotated[
+        bool | None,
+        typer.Option(help="Scale to the gradebook's points possible.", show_default="scale"),
+    ] = None,
     points_possible: Annotated[
         float | None, typer.Option(min=0.01, help="Where the gradebook does not say.")
     ] = None,
@@ -148,7 +152,7 @@ def grade(
     for line in _summary(finished, out):
         print(_printable(line))
     if finished.problems:
-        advice = "upload.csv was not written. " * bool(gradebook) + "Correct this, and grade again."
+        advice = "Correct this, and grade again."
         raise CourseError("\n".join(["", *map(_printable, finished.problems), advice]))
 
 

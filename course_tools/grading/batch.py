@@ -3,7 +3,8 @@
 import difflib
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -15,7 +16,7 @@ from course_lib.errors import CourseError
 from course_tools.catalogue import find, graded_sheets
 from course_tools.grading import migration
 from course_tools.grading.assignment import Assignment, Turnout
-from course_tools.grading.folder import GradeFolder
+from course_tools.grading.folder import OUTDATED_UPLOAD, GradeFolder
 from course_tools.grading.intake import versions
 from course_tools.grading.intake.archives import digest_of, open_download
 from course_tools.grading.intake.attempts import merge
@@ -25,16 +26,16 @@ from course_tools.grading.intake.owners import LAYOUTS, Clues, Flag
 from course_tools.grading.intake.pattern import compile_pattern
 from course_tools.grading.intake.roster import Match, match_class, strangers
 from course_tools.grading.intake.submissions import Course, Reader
+from course_tools.grading.lms.export import OpenExport, lapsed_options, read_export
 from course_tools.grading.lms.feedback_zip import feedback_zip
-from course_tools.grading.lms.gradebook import read_gradebook, read_groups
-from course_tools.grading.lms.upload import fill, points_possible
+from course_tools.grading.lms.gradebook import read_groups
 from course_tools.grading.marks.log import open_log
 from course_tools.grading.marks.marking import Marking
 from course_tools.grading.marks.scores import add_up, grades_table
 from course_tools.grading.records import FORMAT, Results
 from course_tools.grading.reports.pages import write_pages
 from course_tools.grading.running import Grades, progress
-from course_tools.grading.state import Class
+from course_tools.grading.state import Class, Export
 from course_tools.grading.students import name_pages, student_record
 from course_tools.grading.wording import counted, listed
 
@@ -50,7 +51,7 @@ class Options:
     limits: dict[str, float] = field(default_factory=dict)  # changes to the folder's, by field
     gradebook: Path | None = None
     column: str | None = None
-    scale: bool = True
+    scale: bool | None = None
     points_possible: float | None = None
     semicolons: bool = False
     forget: Sequence[str] = ()
@@ -77,17 +78,15 @@ def grade_class(path: Path | None, out: Path, options: Options) -> Summary:
     """Grade the download at `path` into `out`. With no path, only the marks are read again."""
     _check_options(path, out, options)
     encoding = options.encoding and codec_name(options.encoding)
-    book = options.gradebook and read_gradebook(options.gradebook, options.column, encoding)
-    possible = points_possible(book, options.points_possible, options.scale) if book else None
+    given = None
+    if options.gradebook and str(options.gradebook) != NONE:
+        given = _opened(*read_export(options.gradebook), options)
     folder = GradeFolder(out)
-    with folder.locked(), open_log(out / "marks.sqlite") as log:
-        last = folder.last_results()
-        run = _Run(folder, last, options)
+    with folder.locked(), open_log(out / "marks.sqlite") as log, _begun(folder, options) as run:
+        last, export = run.last, run.settle_export(given)
         said, state = run.summary.notices, run.state
         marking = Marking(folder, log, encoding, said)
         marking.begin(last)
-        if book:
-            state.roster = book.roster()
         if options.groups:
             is_undone = str(options.groups) == NONE
             state.groups = None if is_undone else read_groups(options.groups, encoding)
@@ -101,6 +100,8 @@ def grade_class(path: Path | None, out: Path, options: Options) -> Summary:
         marking.finish(results, state.delimiter)
         add_up(results, marking.doubted)
         said += _keep_edited_grades(folder, last)
+        run.summary.problems = marking.problems
+        run.write_upload(export, matches)  # first, so that it is never older than the grades
         folder.write("results.json", msgspec.json.encode(results))
         folder.write("grades.csv", grades_table(results, state.delimiter).encode())
         pages = write_pages(folder, results, [s.feedback for s in last.students] if last else [])
@@ -108,24 +109,32 @@ def grade_class(path: Path | None, out: Path, options: Options) -> Summary:
         data, notices = feedback_zip(results, pages, state.submissions, matches, is_moodle)
         folder.write("feedback.zip", data)
         said += notices
+    run.summary.notices = list(dict.fromkeys(said))
+    return run.summary
 
-        summary = run.summary
-        summary.problems = marking.problems
-        if book and not summary.problems:
-            try:
-                table, summary.upload = fill(book, results, matches, possible, options.scale)
-                folder.write("upload.csv", table.encode())
-            except CourseError as refusal:
-                summary.problems.append(str(refusal))
-        if not summary.upload and (out / "upload.csv").exists():
-            said.append("upload.csv is from an earlier run; --gradebook fills it in again.")
-    summary.notices = list(dict.fromkeys(said))
-    return summary
+
+@contextmanager
+def _begun(folder: GradeFolder, options: Options) -> Iterator["_Run"]:
+    """A run that stops may have been meant to change a grade, so it leaves no upload."""
+    run = _Run(folder, folder.last_results(), options)
+    try:
+        yield run
+    except BaseException:
+        folder.retire_upload()
+        raise
+
+
+def _opened(export: Export, data: bytes, options: Options) -> OpenExport:
+    """With the options that were given in place of its own."""
+    for name in ("column", "scale", "points_possible", "encoding"):
+        if (value := getattr(options, name)) is not None:
+            setattr(export, name, value)
+    return OpenExport(export, data)
 
 
 def _keep_edited_grades(folder: GradeFolder, last: Results | None) -> list[str]:
     path = folder.path / "grades.csv"
-    if last is None or last.format != FORMAT or not path.exists():
+    if last is None or last.format == 1 or not path.exists():
         return []
     data = path.read_bytes()
     if any(data == grades_table(last, delimiter).encode() for delimiter in ",;"):
@@ -141,10 +150,6 @@ def _check_options(path: Path | None, out: Path, options: Options) -> None:
         raise CourseError(f"There is no folder or zip at {path}.")
     if path and path.resolve() == out.resolve():
         raise CourseError("--out must be another folder than the one with the submissions.")
-    if (options.column, options.points_possible) != (None, None) and options.gradebook is None:
-        raise CourseError(
-            "--column and --points-possible describe a gradebook; name it with --gradebook."
-        )
     if options.gradebook and options.gradebook.resolve() == (out / "upload.csv").resolve():
         raise CourseError("upload.csv is what gets written; give --gradebook the LMS's own export.")
     if options.pattern not in (None, NONE):
@@ -157,7 +162,7 @@ def _check_options(path: Path | None, out: Path, options: Options) -> None:
 
 class _Run:
     def __init__(self, folder: GradeFolder, last: Results | None, options: Options) -> None:
-        self.folder, self.options = folder, options
+        self.folder, self.last, self.options = folder, last, options
         self.course: Course = {sheet.name: (sheet, []) for sheet in graded_sheets()}
         self.summary = Summary(Results(FORMAT, 0, [], []))
         self.say = self.summary.notices.append
@@ -169,6 +174,7 @@ class _Run:
             assignment = migration.as_it_was_graded(last, self.course) if last else Assignment()
         self.assignment = assignment
         self.state = state = stored or Class(FORMAT, last.seed if last else secrets.randbits(48))
+        state.format = assignment.format = FORMAT  # format 3 only adds fields to format 2
         if options.seed is not None:
             if (stored or last) and options.seed != state.seed:
                 self.say(
@@ -185,6 +191,41 @@ class _Run:
             state.delimiter = ";"
         state.limits = _changed(state.limits, options.limits)
         state.file_limits = _changed(state.file_limits, options.limits)
+
+    def settle_export(self, given: OpenExport | None) -> OpenExport | None:
+        """The gradebook to check the names against and to fill: the one given, or the last."""
+        state, options = self.state, self.options
+        if given:
+            self.summary.notices += lapsed_options(state.export, given.export)
+            self.folder.keep(given.data)
+        elif options.gradebook:
+            state.export = state.roster = None
+        elif state.export:
+            given = _opened(state.export, self.folder.kept(state.export.digest), options)
+        if given:
+            state.export, state.roster = given.export, given.book.roster()
+        elif (options.column, options.points_possible) != (None, None):
+            raise CourseError(
+                "--column and --points-possible describe a gradebook; name it with --gradebook."
+            )
+        return given
+
+    def write_upload(self, export: OpenExport | None, matches: dict[str, Match]) -> None:
+        summary = self.summary
+        if export and not summary.problems:
+            try:
+                data, summary.upload = export.filled(summary.results, matches)
+            except CourseError as refusal:
+                summary.problems.append(f"{refusal} --gradebook none grades without an upload.")
+            else:
+                self.folder.write("upload.csv", data)
+                return
+        if self.folder.retire_upload():
+            self.say(f"upload.csv was from an earlier run, and is now {OUTDATED_UPLOAD}.")
+        if export:
+            self.say("There is no upload.csv until the problems are corrected.")
+        elif self.state.roster:
+            self.say(f"For an upload.csv, give --gradebook {self.state.roster.file} once more.")
 
     def read_download(self, path: Path) -> dict[str, list[str]]:
         """Add it to the class. Returns the students whose files now go by other names."""

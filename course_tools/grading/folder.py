@@ -22,6 +22,7 @@ _OUTPUTS = (
     *("grades.csv", "results.json", "report.html", "written.html"),
     *("feedback", "feedback.zip", "upload.csv"),
 )
+OUTDATED_UPLOAD = "marks-history/outdated-upload.csv"
 _SPREADSHEETS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 Stored = TypeVar("Stored", bound=msgspec.Struct)
@@ -94,6 +95,18 @@ class GradeFolder:
             raise CourseError(
                 f"{self.path / name} cannot be replaced; close it if it is open, and grade again."
             ) from error
+
+    def retire_upload(self) -> bool:
+        """Move `upload.csv` to where it cannot be taken for a fresh one. Says if there was one."""
+        path = self.path / "upload.csv"
+        if not path.exists():
+            return False
+        self.write(OUTDATED_UPLOAD, path.read_bytes())
+        try:
+            path.unlink()
+        except PermissionError as error:
+            raise CourseError(f"{path} is out of date; close it, and grade again.") from error
+        return True
 
     def read_marks(self) -> bytes | None:
         path = self.path / "marks.csv"

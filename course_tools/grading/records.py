@@ -8,7 +8,7 @@ from course_kit.checking.data.keys import Kind
 from course_kit.checking.data.results import Result
 from course_tools.grading.intake.owners import Layout
 
-FORMAT = 2
+FORMAT = 3
 TOTAL = "total"  # in place of an exercise's name, marks the whole submission
 ADJUSTMENT = "adjustment"  # likewise, adds to the total or takes from it
 

@@ -8,6 +8,18 @@ from course_tools.grading.intake.submissions import Submission
 from course_tools.sandbox.limits import Limits
 
 
+class Export(Struct):
+    """The last `--gradebook`, with its options. The folder holds its bytes under the digest."""
+
+    file: str
+    digest: str
+    saved: str  # the file's date
+    column: str | None = None
+    scale: bool = True
+    points_possible: float | None = None
+    encoding: str | None = None
+
+
 class Class(Struct):
     """Every download so far, as code, and the choices that later runs keep."""
 
@@ -24,6 +36,7 @@ class Class(Struct):
     pattern: str = ""
     roster: Roster | None = None  # the people in the last gradebook
     groups: Roster | None = None
+    export: Export | None = None
 
     @property
     def graded_sheets(self) -> list[str]:

@@ -44,23 +44,26 @@ class Gradebook:
 def read_gradebook(path: Path, column: str | None, encoding: str | None = None) -> Gradebook:
     if not path.is_file():
         raise CourseError(f"There is no gradebook at {path}.")
+    return parse_gradebook(path.read_bytes(), path.name, column, encoding)
+
+
+def parse_gradebook(data: bytes, name: str, column: str | None, encoding: str | None) -> Gradebook:
     kinds = {
         _is_canvas: _canvas,
         _is_brightspace: _brightspace,
         _is_blackboard: _blackboard,
         _is_moodle: _moodle,
     }
-    data = path.read_bytes()
     for is_header, read in kinds.items():
-        if table := read_table(data, path.name, is_header, encoding):
-            book = read(path.name, table, column)
+        if table := read_table(data, name, is_header, encoding):
+            book = read(name, table, column)
             ids = [person.id for person, _ in book.people]
             if len(set(ids)) < len(ids):
                 twice = next(id for id in ids if ids.count(id) > 1)
-                raise CourseError(f"{path.name} has two rows for {twice}; export it again.")
+                raise CourseError(f"{name} has two rows for {twice}; export it again.")
             return book
     raise CourseError(
-        f"{path.name} is not a gradebook from Canvas (with the columns Student and ID), Moodle (an "
+        f"{name} is not a gradebook from Canvas (with the columns Student and ID), Moodle (an "
         "Identifier such as Participant 12), Blackboard (Username, and headings that end in a "
         "number such as |1234) or Brightspace (OrgDefinedId or Username, and Points Grade)."
     )

@@ -82,16 +82,16 @@ def test_one_run_at_a_time_may_use_a_folder(out):
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
-        ("results.json", '"format":2', '"format":3'),
-        (".state/class.json", '"format":2', '"format":3'),
-        (".state/worksheets.json", '{"format":2', '{"format":3'),
+        ("results.json", '"format":3', '"format":4'),
+        (".state/class.json", '"format":3', '"format":4'),
+        (".state/worksheets.json", '{"format":3', '{"format":4'),
         ("marks.csv", ",v2-", ",v3-"),
     ],
 )
 def test_a_newer_format_is_refused_and_left_alone(out, file, old, new):
     newer = (out / file).read_bytes().replace(old.encode(), new.encode())
     (out / file).write_bytes(newer)
-    with pytest.raises(CourseError, match="newer version of the course: it has format 3"):
+    with pytest.raises(CourseError, match=f"newer version .* it has format {new.strip('-')[-1]}"):
         grade(None, out)
     assert (out / file).read_bytes() == newer
 

@@ -111,8 +111,8 @@ def test_an_interrupted_run_goes_on_and_ends_the_same_with_any_jobs(graded, tmp_
 
 def test_the_results_have_a_format_and_a_newer_one_is_not_overwritten(graded, tmp_path):
     results = json.loads((graded[0] / "out" / "results.json").read_bytes())
-    assert (results["format"], results["seed"]) == (2, 5)
-    (tmp_path / "results.json").write_text(json.dumps(results | {"format": 3}))
+    assert (results["format"], results["seed"]) == (3, 5)
+    (tmp_path / "results.json").write_text(json.dumps(results | {"format": 4}))
     with pytest.raises(CourseError, match="newer version"):
         grade(graded[0] / "in.zip", tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["results.json"]
