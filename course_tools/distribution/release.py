@@ -5,16 +5,18 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 import msgspec
+import nbformat
 
 import course_lib
 from course_kit.checking.data.keys import Sheet
 from course_kit.checking.store import load_sheets
 from course_kit.content import content_root
 from course_kit.files import write_atomically
-from course_kit.manifest import MANIFEST
+from course_kit.manifest import MANIFEST, read_manifest
 from course_kit.self_study.answers import solution_file
 from course_lib.errors import CourseError
 from course_tools.distribution.autograder import CONTAINER_MB, autograder_zip
+from course_tools.distribution.colab import colab_link, for_colab, read_repository
 from course_tools.distribution.workspace import files_under, read_record, student_files
 
 STUDENT_COPY = "student"
@@ -54,6 +56,16 @@ of the course, put its files over these and run `python course.py` again: your e
 {worksheets}
 """
 
+_COLAB = """
+## In Colab
+
+Open a notebook, choose File ▸ Save a copy in Drive, and run its first code cell, which installs the
+course. Come back here for the next one: links between notebooks do not work in Colab.
+
+| lesson | worksheet |
+| --- | --- |
+"""
+
 
 class Record(msgspec.Struct):
     """The files that a release wrote, which are the only ones that the next may remove."""
@@ -70,11 +82,17 @@ def write_release(
     *,
     guides: bool = False,
     solutions: bool = False,
+    repository: str | None = None,
 ) -> None:
-    """Write the student copy and the autograder into `out`, replacing an earlier release there."""
+    """Write the student copy and the autograder into `out`, replacing an earlier release there.
+
+    With the `repository` where the student copy will be published, it also runs in Colab.
+    """
     content = content_root()
     earlier = _earlier_files(out, content)
     copy = student_copy(handed_out) | _answers(handed_out, guides, solutions)
+    if repository is not None:
+        copy |= _colab_files(copy, repository)
     files = {f"{STUDENT_COPY}/{name}": data for name, data in copy.items()}
     private = _read(content, files_under(content, "solutions"))
     files[AUTOGRADER] = autograder_zip(_course(autograded) | private, autograded, container_mb)
@@ -98,6 +116,27 @@ def student_copy(sheets: list[Sheet]) -> dict[str, bytes]:
         for command in INSTRUCTORS_COMMANDS
     }
     return _course(sheets) | refusals
+
+
+def _colab_files(copy: dict[str, bytes], repository: str) -> dict[str, bytes]:
+    """The lessons and worksheets with their badge and cell, and a README that links to them."""
+    files = {}
+    for name in student_files(content_root()):
+        if name in copy and name.endswith(".ipynb"):
+            notebook = for_colab(nbformat.reads(copy[name].decode(), 4), repository, name)
+            files[name] = f"{nbformat.writes(notebook)}\n".encode()
+    if not read_repository(repository).github:
+        return files
+
+    def link(text: str, name: str) -> str:
+        return f"[{text}]({colab_link(repository, name)})" if name in files else ""
+
+    rows = [
+        f"| {link(f'{lesson.number}. {lesson.title}', f'notebooks/{lesson.name}.ipynb')} "
+        f"| {link(f'Worksheet {lesson.number}', f'exercises/{lesson.name}.ipynb')} |\n"
+        for lesson in read_manifest().lessons
+    ]
+    return files | {"README.md": copy["README.md"] + "".join([_COLAB, *rows]).encode()}
 
 
 def _answers(sheets: list[Sheet], guides: bool, solutions: bool) -> dict[str, bytes]:

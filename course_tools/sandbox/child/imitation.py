@@ -3,6 +3,7 @@
 import re
 import sys
 
+from course_tools.sandbox.help_calls import COLAB_CELL
 from course_tools.sandbox.outline import Outline
 from course_tools.sandbox.statements import Statement
 
@@ -21,7 +22,7 @@ _UNTOUCHED = {"numpy", "torch", "course_lib", "course_kit", *sys.stdlib_module_n
 
 
 def is_harmless(statement: Statement) -> bool:
-    return _HARMLESS.match(statement.source) is not None
+    return bool(_HARMLESS.match(statement.source) or COLAB_CELL.fullmatch(statement.source))
 
 
 class Imitation:
