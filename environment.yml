@@ -10,12 +10,12 @@ dependencies:
   - filelock>=3.16
   - filetype>=1.2
   - huggingface_hub>=0.34
-  - ipykernel>=6.29
-  - ipython>=8.24
-  - ipywidgets>=8.1
+  - ipykernel>=6.17.1
+  - ipython>=7.34
+  - ipywidgets>=7.7.1
   - jaxtyping>=0.3
   - jinja2>=3.1
-  - jupyter_client>=8.6
+  - jupyter_client>=7.4.9
   - jupyterlab>=4.4
   - jupytext>=1.17
   - latex2mathml>=3.77
@@ -32,7 +32,7 @@ dependencies:
   - pillow>=10.1
   - platformdirs>=4.0
   - pooch>=1.8
-  - psutil>=6.0
+  - psutil>=5.9.5
   - python-calamine>=0.4
   - pytorch-cpu>=2.9
   - pyyaml>=6.0
@@ -40,7 +40,7 @@ dependencies:
   - safetensors>=0.5
   - tokenizers>=0.21
   - tqdm>=4.66
-  - traitlets>=5.14
+  - traitlets>=5.7.1
   - typer>=0.16
   # For the tests
   - hatchling>=1.27
