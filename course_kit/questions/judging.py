@@ -1,0 +1,110 @@
+"""Judges the answers to a variant, by making it a key for the course's judge of values."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, product
+from typing import Any
+
+import numpy as np
+
+from course_kit.checking.data import keys
+from course_kit.checking.data.compare import as_array
+from course_kit.checking.data.observations import CaseRun, Observation, Outcome
+from course_kit.checking.data.plain import Opaque, pack
+from course_kit.checking.data.results import Result
+from course_kit.checking.feedback.messages import explain
+from course_kit.checking.judging.diagnosis import Diagnosis
+from course_kit.checking.judging.values import judge_value
+from course_kit.questions.forms import read_answers
+from course_kit.questions.question import Part, Rule, apply, distance, reads
+from course_kit.questions.variants import Variant
+
+MAX_COMBINATIONS = 256
+WRONG_FORM = "That answer does not have the form that the question asks for."
+
+
+def judge(variant: Variant, answers: object, name: str = "") -> Result:
+    """The result for a dict of answers by part. A wrong or unreadable answer never raises.
+
+    Each part is a case and a group of the result. A part that was rightly worked out from the
+    student's own wrong answers keeps its points. `name` replaces the family's in the result.
+    """
+    values, problems = read_answers(variant.forms, answers)
+    key, seen = _key_and_observation(variant, values)
+    outcomes = [
+        Outcome(Opaque("unreadable") if part.name in problems else pack(values.get(part.name)))
+        for part in variant.parts
+    ]
+    seen.own = CaseRun(outcomes)
+    verdict = judge_value(key, outcomes, seen)
+    if "" in problems and not verdict.trials:
+        verdict.status, verdict.cause = "failed", problems.pop("")
+    for part in problems.keys() - {""}:
+        detail = problems[part].replace(f'Your "{part}"', "It", 1)
+        verdict.part_diagnoses[part] = Diagnosis("wrong_form", WRONG_FORM, detail=detail)
+    result = explain(key, verdict)
+    result.name = name or result.name
+    result.message = f"{result.message} {problems.get('', '')}".strip()
+    return result
+
+
+def _key_and_observation(variant: Variant, given: dict[str, Any]) -> tuple[keys.Key, Observation]:
+    """The key is made for these answers, since what a mistake gives depends on the earlier ones."""
+    family, parts = variant.family, variant.parts
+    probe = keys.Probe(family.name, "value", "", [keys.Case(part.name) for part in parts])
+    points = {part.name: part.points for part in parts}
+    key = keys.Key(family.lesson, probe, points, [family.hint], family.section)
+    seen = Observation(leans_on=[family.name])
+    # What a student may have gone on from, for each part: first if they were right, then at all.
+    sound: dict[str, list[Any]] = {}
+    own: dict[str, list[Any]] = {}
+    for number, part in enumerate(parts):
+        got = given.get(part.name)
+        right = _matching(part, got, part.rules, sound)
+        followed = _matching(part, got, part.rules, own)
+        key.expected.append(keys.Expected(part.name, pack([*right, part.value][0]), part.tolerance))
+        probe.follows[part.name], seen.followed[part.name] = [family.name], [*map(pack, followed)]
+        unrounded = followed[:1]
+        for mistake, found in _mistakes_made(part, got, sound, own):
+            known = [Outcome(pack(found)) if n == number else None for n in range(len(parts))]
+            key.mistakes.append(keys.Mistake(mistake.id, mistake.message, known, mistake.section))
+            unrounded.append(found)
+        written = [] if got is None else [got]
+        sound[part.name] = [part.value, *(written if right else [])]
+        own[part.name] = [*written, *unrounded, part.value]
+    return key, seen
+
+
+def _mistakes_made(part: Part, got: Any, sound: dict, own: dict) -> list[tuple[Any, Any]]:
+    """The mistake that gives this answer, and its exact value. If two could, neither is named."""
+    for earlier in (sound, own):
+        found = [
+            (mistake, values[0])
+            for mistake in part.mistakes
+            if (values := _matching(part, got, [mistake.rule], earlier))
+        ]
+        if found:
+            return found if len(found) == 1 else []
+    return []
+
+
+def _matching(part: Part, got: Any, rules: list[Rule], earlier: dict[str, list]) -> list[Any]:
+    """The values that these rules can give, and that the answer equals."""
+    if got is None:
+        return []
+    return [
+        value
+        for rule in rules
+        for value in _outcomes(rule, earlier)
+        if distance(got, value) <= part.tolerance * (1 + 1e-9)
+    ]
+
+
+def _outcomes(rule: Rule, earlier: dict[str, list]) -> Iterator[Any]:
+    names = reads(rule)
+    for chosen in islice(product(*(earlier[name] for name in names)), MAX_COMBINATIONS):
+        value = None
+        with suppress(Exception):  # a student's number may be one that the rule cannot take
+            value = as_array(np.asarray(apply(rule, dict(zip(names, chosen, strict=True)))))
+        if value is not None and value.size:
+            yield value if value.ndim else value.item()
