@@ -29,7 +29,7 @@ from course_kit.checking.store import load_keys
 from course_tools.authoring.sheets import load_source
 from course_tools.catalogue import graded_sheets
 from course_tools.grading.intake.notebook_files import read_cells
-from course_tools.grading.sample_class import sample_students
+from course_tools.grading.sample_students import sample_students
 
 COURSE = [sys.executable, "-m", "course_tools"]
 NBGRADER = "nbgrader==0.9.6"

@@ -1,134 +1,93 @@
-"""A made-up class to try grading on, built from a worksheet's solutions and its known mistakes."""
+"""A made-up class to try grading on: its downloads, as an LMS names them, and its gradebooks."""
 
-import json
-import random
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from course_lib.errors import CourseError
-from course_tools.authoring.exercise import Exercise
-from course_tools.authoring.keys import load_exercises
 from course_tools.authoring.sheets import load_source
+from course_tools.grading.sample_students import SampleStudent, sample_students
 from course_tools.grading.spreadsheet import Spreadsheet
 
 Layout = Literal["canvas", "moodle", "blackboard", "nbgrader", "plain"]
-
-# Edits that suit any code, so that some answers are wrong in ways that no key names.
-_SLIPS = [("np.exp(", "np.exp2("), ("np.sqrt(", "np.log("), (" / ", " * "), (" + ", " - ")]
-_SHRUGS = ["I am not sure.", "I ran out of time here, but the lesson's plot seemed to show it."]
-_KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+FIRST_DUE = datetime(2030, 1, 7, 23, 59)  # each further worksheet is due a week later
 
 
 @dataclass
-class SampleStudent:
-    number: int
-    cells: list[dict[str, Any]]
-    made: dict[str, str]  # by exercise: "right", "blank", "slip", "written" or a mistake's id
+class Week:
+    """One worksheet's download, and the gradebook to grade it with."""
 
-    @property
-    def name(self) -> str:
-        return f"Sample {self.number:03}"
-
-    @property
-    def login(self) -> str:
-        return f"sample{self.number:03}"
-
-    def notebook(self) -> bytes:
-        notebook = {"cells": self.cells, "metadata": {"kernelspec": _KERNEL}}
-        return json.dumps(notebook | {"nbformat": 4, "nbformat_minor": 5}, indent=1).encode()
-
-
-def sample_students(sheet: str, count: int, seed: int = 0) -> Iterator[SampleStudent]:
-    """No two notebooks are alike, and a larger class begins with a smaller one."""
-    cells = load_source(sheet).worksheet_cells()
-    exercises = {each.starter: _Answers(each, seed) for each in load_exercises(sheet)}
-    for number in range(1, count + 1):
-        rng = random.Random(f"{seed} {number}")
-        student = SampleStudent(number, [], {})
-        skill = 1.0 if number == 1 else rng.betavariate(4, 1.8)
-        for index, cell in enumerate(cells):
-            source = cell["source"]
-            if answers := exercises.get(source):
-                student.made[answers.exercise.name], source = answers.pick(rng, skill)
-                if answers.exercise.kind != "written":  # there, a comment would be an answer
-                    source += f"\n# {student.name}"  # so that no two cells are alike either
-            student.cells.append({**cell, "source": source, "id": f"cell-{index}"})
-        scratch = f"lucky_number = {number} * {rng.randint(2, 99)}"
-        last_code = next(cell for cell in reversed(cells) if cell["cell_type"] == "code")
-        student.cells.append({**last_code, "source": scratch, "id": "scratch"})
-        yield student
-
-
-class _Answers:
-    def __init__(self, exercise: Exercise, seed: int) -> None:
-        self.exercise = exercise
-        self.right = [exercise.solution, exercise.solution, *exercise.right_sources()]
-        self.wrong = list(exercise.wrong_sources().items())
-        self.difficulty = random.Random(f"{seed} {exercise.name}").uniform(0.4, 1.5)
-        self.slips = [
-            exercise.solution.replace(line, line.replace(old, new, 1))
-            for old, new in _SLIPS
-            for line in exercise.solution.splitlines()
-            if old in line.partition("#")[0]
-            and '"' not in line
-            and "while" not in exercise.solution
-        ][:2]
-
-    def pick(self, rng: random.Random, skill: float) -> tuple[str, str]:
-        exercise = self.exercise
-        is_right = rng.random() < skill**self.difficulty
-        if not is_right and rng.random() < 0.15:
-            return "blank", exercise.starter
-        if exercise.kind == "written":
-            model = exercise.solution.split('"""')[1:2] or _SHRUGS
-            sentences = re.split(r"(?<=[.?]) ", " ".join(model[0].split()))
-            kept = [each for each in sentences if rng.random() < (0.85 if is_right else 0.35)]
-            text = " ".join(kept or [rng.choice(_SHRUGS)])
-            return "written", f"{exercise.name} = {text!r}"
-        if not is_right and self.slips and rng.random() < 0.2:
-            return "slip", rng.choice(self.slips)
-        if is_right or not self.wrong:
-            return "right", rng.choice(self.right)
-        # A few mistakes are common and the rest rare.
-        return rng.choices(self.wrong, [1 / (n + 1) ** 1.5 for n in range(len(self.wrong))])[0]
+    sheet: str
+    download: Path
+    gradebook: Path
+    column: str
+    due: datetime
 
 
 def write_sample_class(out: Path, sheet: str, count: int, layout: Layout, seed: int = 0) -> Path:
     """Write the submissions and a gradebook into `out`, and say where the submissions are."""
+    return write_sample_term(out, [sheet], count, layout, seed)[0].download
+
+
+def write_sample_term(
+    out: Path, sheets: Sequence[str], count: int, layout: Layout, seed: int = 0
+) -> list[Week]:
+    """With several worksheets, each has a folder, and the gradebook has the whole term."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise CourseError(f"{out} is not an empty folder; choose another for --out.")
-    out.mkdir(parents=True, exist_ok=True)
-    roll: list[SampleStudent] = []
+    roll = [SampleStudent(number, [], {}) for number in range(1, count + 2)]  # the last is absent
+    weeks, is_term = [], len(sheets) > 1
+    for week, sheet in enumerate(sheets):
+        number = sheet.partition("_")[0]
+        home = out / number if is_term else out
+        home.mkdir(parents=True, exist_ok=True)
+        download = _write_files(home, layout, _files(sheet, count, layout, seed, week))
+        book = (home if layout == "moodle" else out) / "gradebook.csv"
+        due = FIRST_DUE + timedelta(weeks=week)
+        weeks.append(Week(sheet, download, book, f"Worksheet {number}", due))
+        if layout == "moodle":
+            book.write_bytes(_moodle_sheet(roll, week, has_work=True).encode())
+    if layout != "moodle":
+        columns = [week.column for week in weeks] + ["Exam", "Final grade"] * is_term
+        (out / "gradebook.csv").write_bytes(_canvas_sheet(roll, columns).encode())
+    elif is_term:  # Moodle exports a worksheet for each assignment
+        for week, name in enumerate(("gradebook-exam.csv", "gradebook.csv"), len(sheets)):
+            (out / name).write_bytes(_moodle_sheet(roll, week, has_work=False).encode())
+    return weeks
 
-    def files() -> Iterator[tuple[str, bytes]]:
-        for student in sample_students(sheet, count, seed):
-            for attempt, (ending, data) in enumerate(_uploads(student, sheet, layout), 1):
-                yield _path(student, layout, sheet, attempt, ending), data
-            roll.append(SampleStudent(student.number, [], {}))
 
+def _write_files(home: Path, layout: Layout, files: Iterator[tuple[str, bytes]]) -> Path:
     if layout in ("plain", "nbgrader"):
-        target = out / ("submitted" if layout == "nbgrader" else "submissions")
-        for name, data in files():
+        target = home / ("submitted" if layout == "nbgrader" else "submissions")
+        for name, data in files:
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             (target / name).write_bytes(data)
     else:
-        target = out / "submissions.zip"
+        target = home / "submissions.zip"
         with ZipFile(target, "w") as archive:
-            for name, data in files():
+            for name, data in files:
                 archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
-    roll.append(SampleStudent(count + 1, [], {}))  # who hands nothing in
-    book = _moodle_sheet(roll) if layout == "moodle" else _canvas_sheet(roll, sheet)
-    (out / "gradebook.csv").write_bytes(book.encode())
     return target
 
 
-def _uploads(student: SampleStudent, sheet: str, layout: Layout) -> list[tuple[str, bytes]]:
-    """In every fifty: an unfinished upload, a PDF, a blank worksheet and a second attempt."""
-    data, place = student.notebook(), student.number % 50
+def _files(
+    sheet: str, count: int, layout: Layout, seed: int, week: int
+) -> Iterator[tuple[str, bytes]]:
+    for student in sample_students(sheet, count, seed, week):
+        for attempt, (ending, data) in enumerate(_uploads(student, sheet, layout, week), 1):
+            yield _path(student, layout, sheet, week, attempt, ending), data
+
+
+def _uploads(
+    student: SampleStudent, sheet: str, layout: Layout, week: int
+) -> list[tuple[str, bytes]]:
+    """In every fifty of the first week: an unfinished upload, a PDF, a blank and a second try."""
+    data, place = student.notebook(), 0 if week else student.number % 50
+    if _is_absent(student, week):
+        return []
     if place == 7:
         return [(".ipynb", data[: len(data) // 2])]
     if place == 19:
@@ -142,26 +101,60 @@ def _uploads(student: SampleStudent, sheet: str, layout: Layout) -> list[tuple[s
     return [(".ipynb", data)]
 
 
-def _path(student: SampleStudent, layout: Layout, sheet: str, attempt: int, ending: str) -> str:
-    number, file = student.number, sheet + ending
+def _is_absent(student: SampleStudent, week: int) -> bool:
+    """After the first week, another one in twenty each time."""
+    return week > 0 and student.number % 20 == (4 + week) % 20
+
+
+def _is_late(student: SampleStudent) -> bool:
+    return student.number % 25 == 4
+
+
+def _handed_in(student: SampleStudent, week: int, attempt: int = 1) -> datetime:
+    """At noon: some days early, or on the second day after the deadline."""
+    days = attempt + (1 if _is_late(student) else -7)
+    return FIRST_DUE.replace(hour=12, minute=0) + timedelta(weeks=week, days=days)
+
+
+def _participant(student: SampleStudent, week: int) -> int:
+    """Moodle numbers people anew in each assignment."""
+    return 1000 + 100_000 * week + student.number
+
+
+def _path(
+    student: SampleStudent, layout: Layout, sheet: str, week: int, attempt: int, ending: str
+) -> str:
+    number, file, login = student.number, sheet + ending, student.login
     if layout == "canvas":
-        late = "_LATE" if number % 25 == 4 else ""
-        return f"{student.login}{late}_{1000 + number}_{500_000 + 10 * number + attempt}_{file}"
+        attachment = 500_000 + 1_000_000 * week + 10 * number + attempt
+        return f"{login}{'_LATE' * _is_late(student)}_{1000 + number}_{attachment}_{file}"
+    time = _handed_in(student, week, attempt)
     return {
-        "moodle": f"{student.name}_{1000 + number}_assignsubmission_file/{file}",
-        "blackboard": f"Worksheet_{student.login}_attempt_2030-01-0{attempt}-12-00-00_{file}",
-        "nbgrader": f"{student.login}/{sheet}/{file}",
-        "plain": student.login + ending,
+        "moodle": f"{student.name}_{_participant(student, week)}_assignsubmission_file/{file}",
+        "blackboard": f"Worksheet_{login}_attempt_{time:%Y-%m-%d-%H-%M-%S}_{file}",
+        "nbgrader": f"{login}/{sheet}/{file}",
+        "plain": login + ending,
     }[layout]
 
 
-def _canvas_sheet(roll: list[SampleStudent], sheet: str) -> Spreadsheet:
-    header = ["Student", "ID", "SIS Login ID", "Section", f"Worksheet {sheet[:2]} (9001)"]
-    rows = [[each.name, str(1000 + each.number), each.login, "Made up", ""] for each in roll]
-    return Spreadsheet(header, [["    Points Possible", "", "", "", "100.00"], *rows])
+def _canvas_sheet(roll: list[SampleStudent], columns: list[str]) -> Spreadsheet:
+    header = ["Student", "ID", "SIS Login ID", "Section"]
+    header += [f"{title} ({id})" for id, title in enumerate(columns, 9001)]
+    points = ["    Points Possible", "", "", "", *["100.00"] * len(columns)]
+    rows = [
+        [each.name, str(1000 + each.number), each.login, "Made up", *[""] * len(columns)]
+        for each in roll
+    ]
+    return Spreadsheet(header, [points, *rows])
 
 
-def _moodle_sheet(roll: list[SampleStudent]) -> Spreadsheet:
-    header = ["Identifier", "Full name", "Status", "Grade", "Maximum Grade", "Feedback comments"]
-    rows = [[f"Participant {1000 + each.number}", each.name, "", "", "100.00", ""] for each in roll]
-    return Spreadsheet(header, rows)
+def _moodle_sheet(roll: list[SampleStudent], week: int, has_work: bool) -> Spreadsheet:
+    header = ["Identifier", "Full name", "Email address", "Status", "Grade", "Maximum Grade"]
+    table = Spreadsheet([*header, "Last modified (submission)", "Feedback comments"], [])
+    for each in roll:
+        time = _handed_in(each, week)
+        is_there = has_work and each is not roll[-1] and not _is_absent(each, week)
+        written = f"{time:%A}, {time.day} {time:%B %Y, %I:%M %p}" if is_there else "-"
+        person = [f"Participant {_participant(each, week)}", each.name, f"{each.login}@example.org"]
+        table.rows.append([*person, "", "", "100.00", written, ""])
+    return table

@@ -3,7 +3,8 @@
 import pytest
 
 from course_lib.errors import CourseError
-from course_tools.grading.sample_class import sample_students, write_sample_class
+from course_tools.grading.sample_class import write_sample_class
+from course_tools.grading.sample_students import sample_students
 from tests.tools.grading.classroom import (
     FULL,
     RIGHT,
