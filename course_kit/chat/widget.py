@@ -13,7 +13,7 @@ from course_kit.chat.model import ChatModel
 from course_kit.chat.transcript import STYLE, Entry, transcript_html
 from course_kit.drawing import WIDTH, Canvas, Picture, fingerprint, palette
 from course_kit.drawing.picture import MARGIN, Bundle, building
-from course_kit.drawing.still import show_widget, still_of
+from course_kit.drawing.still import live_view, show_widget, still_of
 from course_kit.drawing.text import escape, shorten
 from course_lib.errors import CourseError
 
@@ -195,9 +195,9 @@ class ChatWidget(widgets.VBox):
     def _ipython_display_(self) -> None:
         show_widget(self, self.still().html)
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> Bundle:
+    def _repr_mimebundle_(self, **_: object) -> Bundle:
         data, metadata = self.still().stand_in() if building() else ({}, {})
-        data |= super()._repr_mimebundle_(**kwargs) | {"text/plain": repr(self)}
+        data |= live_view(self) | {"text/plain": repr(self)}
         counts = (len(self.models), len(self.examples))
         return data, metadata | {fingerprint.KEY: fingerprint.fingerprint(counts)}
 

@@ -10,7 +10,7 @@ import numpy as np
 from course_kit.drawing import fields, fingerprint, palette
 from course_kit.drawing.notes import note
 from course_kit.drawing.picture import MARGIN, WIDTH, Bundle, Picture, building
-from course_kit.drawing.still import show_widget, still_of
+from course_kit.drawing.still import live_view, show_widget, still_of
 from course_kit.drawing.text import escape
 from course_lib.errors import CourseError
 
@@ -104,9 +104,9 @@ class Explorer(widgets.VBox):
     def _ipython_display_(self) -> None:
         show_widget(self, self.still().html)
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> Bundle:
+    def _repr_mimebundle_(self, **_: object) -> Bundle:
         data, metadata = self.still().stand_in() if building() else ({}, {})
-        data |= super()._repr_mimebundle_(**kwargs) | {"text/plain": repr(self)}
+        data |= live_view(self) | {"text/plain": repr(self)}
         return data, metadata | {fingerprint.KEY: fingerprint.fingerprint(self.picture.data)}
 
 

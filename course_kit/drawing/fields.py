@@ -75,9 +75,10 @@ class Field(widgets.VBox):
         self.text = widgets.Text(
             show(),
             continuous_update=False,
-            tooltip=f"Type a value for {slider.description}, then press Enter",
             layout={"width": "88px", "flex": "none", "margin": "2px 0 2px 4px"},
         ).add_class("course-field")
+        if self.text.has_trait("tooltip"):  # not in Colab's ipywidgets 7
+            self.text.tooltip = f"Type a value for {slider.description}, then press Enter"
         self.refusal = widgets.HTML(layout={"display": "none"})
         width, slider.layout = slider.layout.width, widgets.Layout(width="auto", margin="2px")
         super().__init__(

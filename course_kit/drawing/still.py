@@ -25,6 +25,12 @@ _SWITCH = f"""<style>
 </style>"""
 
 
+def live_view(widget: widgets.Widget) -> dict[str, object]:
+    """The output that shows a widget. Colab's ipywidgets 7 has no method that returns it."""
+    view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
+    return {"application/vnd.jupyter.widget-view+json": view}
+
+
 def show_widget(widget: widgets.Widget, still_html: str) -> None:
     """Display a widget, and what takes its place after the kernel has been restarted."""
     bundle = widget._repr_mimebundle_()

@@ -8,14 +8,15 @@ import base64
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import ipywidgets as widgets
 
+from course_kit.browser import IN_BROWSER
 from course_kit.checking.feedback.cards import GREY, ORANGE, card, prose
 from course_kit.checking.notebook import kernel_shell, present
 from course_kit.drawing.picture import Bundle, building
-from course_kit.drawing.still import show_widget
+from course_kit.drawing.still import live_view, show_widget
+from course_kit.editor import in_colab
 from course_kit.handing_in.review import Review, review
 from course_kit.handing_in.running_file import running_file
 from course_lib.errors import CourseError
@@ -23,9 +24,13 @@ from course_lib.errors import CourseError
 _NOT_RUN = "Save the notebook and run this cell, to check the saved file and download it."
 _UNKNOWN_FILE = (
     "Nothing was checked, because this editor does not say which file this notebook is. In VS Code "
-    'and similar editors, save it and give its name, as in `hand_in("my_worksheet.ipynb")`. In '
-    "Colab, restart the session, run all cells and read each check. Then hand in the file from "
-    "File ▸ Download ▸ Download .ipynb."
+    'and similar editors, save it and give its name, as in `hand_in("my_worksheet.ipynb")`.'
+)
+_IN_COLAB = (
+    "Nothing was checked, because Colab keeps this notebook where its code cannot read it. Choose "
+    "Runtime ▸ Restart session and run all, and read each check. Then hand in the file from "
+    "File ▸ Download ▸ Download .ipynb. To check that file first, upload it in the Files panel and "
+    'give its name, as in `hand_in("my_worksheet.ipynb")`.'
 )
 _DOWNLOAD = """{{
 const link = document.createElement("a");
@@ -43,7 +48,7 @@ def hand_in(file: str | Path | None = None) -> None:
     """
     if building():
         present(_NOT_RUN, _notice(_NOT_RUN, GREY))
-    elif file is None and kernel_shell() and running_file():
+    elif file is None and kernel_shell() and (IN_BROWSER or running_file()):
         panel = Panel(_review_running_file)
         show_widget(panel, _notice(_NOT_RUN, GREY))
         panel.check()
@@ -58,7 +63,7 @@ def hand_in(file: str | Path | None = None) -> None:
 
 def _review(path: Path | None) -> Review:
     if path is None:
-        raise CourseError(_UNKNOWN_FILE)
+        raise CourseError(_IN_COLAB if in_colab() else _UNKNOWN_FILE)
     shell = kernel_shell()
     return review(path, shell.history_manager.input_hist_raw if shell else [])
 
@@ -85,8 +90,8 @@ class Panel(widgets.VBox):
         buttons = widgets.HBox([self.check_button, self.download_button])
         super().__init__([self.verdict, buttons, self.status, self.script])
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> Bundle:
-        return super()._repr_mimebundle_(**kwargs) | {"text/plain": _NOT_RUN}, {}
+    def _repr_mimebundle_(self, **_: object) -> Bundle:
+        return live_view(self) | {"text/plain": _NOT_RUN}, {}
 
     def check(self, _button: object = None) -> None:
         self.review, problem = None, "The check was interrupted."

@@ -83,7 +83,7 @@ def test_where_the_file_cannot_be_known_nothing_is_guessed(saved, capsys, monkey
     monkeypatch.setenv("JPY_SESSION_NAME", str(saved))
     hand_in()
     said = capsys.readouterr().out
-    assert said.startswith("Nothing was checked") and "VS Code" in said and "Colab" in said
+    assert said.startswith("Nothing was checked") and "VS Code" in said
 
 
 @pytest.mark.parametrize(

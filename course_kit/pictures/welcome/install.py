@@ -5,11 +5,12 @@ import re
 from importlib import metadata
 
 from course_kit.drawing.tables import NotebookTable, table
+from course_kit.editor import in_colab
 
 # A package, its oldest version that serves (as in pyproject.toml), and what it is for.
 NEEDS = (
     ("numpy", "2.0", "every lesson"),
-    ("ipywidgets", "8.1", "the widgets"),
+    ("ipywidgets", "7.7.1", "the widgets"),
     ("matplotlib", "3.9", "some pictures"),
     ("torch", "2.9", "lessons from 06 on"),
     ("safetensors", "0.5", "saved models"),
@@ -42,5 +43,7 @@ def install_report() -> NotebookTable:
     rows = [(name, use, version, _verdict(version, old)) for name, version, old, use in found]
     lacking = [name for name, *_, verdict in rows if verdict.startswith("✗")]
     advice = "Close JupyterLab and run python course.py in the course's folder."
+    if in_colab():
+        advice = "Run the cell that installs the course, then choose Runtime ▸ Restart session."
     title = f"Not ready: {', '.join(lacking)}. {advice}" if lacking else "Everything is installed."
     return table(["part", "needed for", "version", "state"], rows, title=title)

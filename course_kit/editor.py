@@ -1,0 +1,9 @@
+"""Which program the student has opened the notebook in, where that changes what they are told."""
+
+import sys
+
+
+def in_colab() -> bool:
+    """By the shell's class, since `google.colab` can also be imported elsewhere."""
+    ipython = sys.modules.get("IPython")
+    return type(ipython and ipython.get_ipython()).__module__.startswith("google.colab")
