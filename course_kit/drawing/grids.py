@@ -1,8 +1,9 @@
 """Things in cells: a matrix as a heat map, a text as a strip of tokens."""
 
 import base64
-import io
 import math
+import struct
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -39,16 +40,26 @@ def _shades(values: np.ndarray, low: float, high: float) -> tuple[np.ndarray, li
     return np.where(finite, np.rint(100 * share), 101).astype(np.uint8), [*colours, _HIDDEN]
 
 
-def _bitmap(indices: np.ndarray, colours: list[str], width: float, height: float) -> Picture:
-    from PIL import Image
+def _png(indices: np.ndarray, colours: list[str]) -> bytes:
+    """An image with a palette, written without Pillow, which the browser edition lacks."""
+    rows, columns = indices.shape
+    lines = np.pad(indices, [(0, 0), (1, 0)])  # each starts with its filter, and 0 is none
+    chunks = [
+        b"IHDR" + struct.pack(">IIBBBBB", columns, rows, 8, 3, 0, 0, 0),  # a byte for each index
+        b"PLTE" + bytes.fromhex("".join(colour[1:] for colour in colours)),
+        b"IDAT" + zlib.compress(lines.tobytes()),
+        b"IEND",
+    ]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in chunks
+    )
 
-    image, buffer = Image.fromarray(indices), io.BytesIO()
-    image.putpalette(bytes.fromhex("".join(colour[1:] for colour in colours)))
-    image.save(buffer, "PNG")
+
+def _bitmap(indices: np.ndarray, colours: list[str], width: float, height: float) -> Picture:
     body = (
         f'<image width="{width:.1f}" height="{height:.1f}" preserveAspectRatio="none" '
         'image-rendering="optimizeSpeed" style="image-rendering:pixelated" '
-        f'href="data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"/>'
+        f'href="data:image/png;base64,{base64.b64encode(_png(indices, colours)).decode()}"/>'
     )
     return Picture(width, height, body, "", "")
 

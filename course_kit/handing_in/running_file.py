@@ -9,14 +9,18 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
-import psutil
-from ipykernel.connect import get_connection_file
+from course_kit.browser import IN_BROWSER, open_notebook
 
 PATIENCE = 10  # seconds
 
 
 def running_file() -> Path | None:
     """None where no Jupyter server started this kernel, or where it does not say."""
+    if IN_BROWSER:
+        return open_notebook()
+    import psutil
+    from ipykernel.connect import get_connection_file
+
     with suppress(OSError, RuntimeError, ValueError, KeyError, psutil.Error):
         connection = Path(get_connection_file())
         kernel_id = connection.stem.removeprefix("kernel-")

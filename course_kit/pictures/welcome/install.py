@@ -4,6 +4,7 @@ import platform
 import re
 from importlib import metadata
 
+from course_kit.browser import IN_BROWSER
 from course_kit.drawing.tables import NotebookTable, table
 from course_kit.editor import in_colab
 
@@ -39,11 +40,14 @@ def _verdict(version: str, oldest: str) -> str:
 def install_report() -> NotebookTable:
     """A row for Python and each package, under a title that says whether all is well."""
     found = [("Python", platform.python_version(), "3.11", "every lesson")]
-    found += [(package, _installed(package), oldest, use) for package, oldest, use in NEEDS]
+    needs = NEEDS[:2] if IN_BROWSER else NEEDS
+    found += [(package, _installed(package), oldest, use) for package, oldest, use in needs]
     rows = [(name, use, version, _verdict(version, old)) for name, version, old, use in found]
     lacking = [name for name, *_, verdict in rows if verdict.startswith("✗")]
     advice = "Close JupyterLab and run python course.py in the course's folder."
     if in_colab():
         advice = "Run the cell that installs the course, then choose Runtime ▸ Restart session."
     title = f"Not ready: {', '.join(lacking)}. {advice}" if lacking else "Everything is installed."
+    if IN_BROWSER and not lacking:
+        title = "Ready for every notebook that has a Run button. The others need the install."
     return table(["part", "needed for", "version", "state"], rows, title=title)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import ipywidgets as widgets
 
+from course_kit.browser import IN_BROWSER
 from course_kit.drawing import palette
 from course_kit.drawing.canvas import Canvas
 from course_kit.drawing.controls import choice
@@ -100,9 +101,10 @@ def _overview(sheets: list[SheetReport], lead: str = "") -> Picture:
 
 def _details(sheet: SheetReport) -> Picture:
     if sheet.problem:
+        then = "run this in a terminal: course start --no-launch"
         raise CourseError(
             f"{sheet.problem}\nFor a blank worksheet, rename the file if it is still there, and "
-            "run this in a terminal: course start --no-launch"
+            + ("open the worksheet again from the book." if IN_BROWSER else then)
         )
     canvas, y = Canvas(WIDTH), 2.0
     for exercise in sheet.exercises:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from course_kit.browser import IN_BROWSER, saved_files
 from course_kit.editor import in_colab
 from course_kit.progress import DONE, ExerciseReport, SheetReport, grade_saved
 from course_lib.errors import CourseError
@@ -16,6 +17,8 @@ def saved_progress(workspace: Path | None = None) -> list[SheetReport]:
             "There is no progress board in Colab, which keeps your worksheets where this notebook "
             "cannot read them. In each worksheet, the checks show your points."
         )
+    if workspace is None and IN_BROWSER:
+        workspace = saved_files()
     if workspace is None and (Path.cwd().parent / "exercises").is_dir():
         workspace = Path.cwd().parent
     return grade_saved(workspace)
