@@ -39,6 +39,8 @@ def guess_encoding(data: bytes) -> str | None:
             return unicode
     import chardet
 
+    if not hasattr(chardet, "EncodingEra"):  # Colab's own, loaded before the course was installed
+        raise CourseError("This file is not UTF-8. Save it as that, or restart the session first.")
     found = chardet.detect(
         data,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
