@@ -6,9 +6,11 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
+  - babel>=2.10
   - boltons>=26.2
   - filelock>=3.16
   - filetype>=1.2
+  - flask>=3.1
   - huggingface_hub>=0.34
   - ipykernel>=6.17.1
   - ipython>=7.34
@@ -34,6 +36,8 @@ dependencies:
   - pooch>=1.8
   - psutil>=5.9.5
   - python-calamine>=0.4
+  - python-dateutil>=2.8.2
+  - python-tzdata>=2023.3
   - pytorch-cpu>=2.9
   - pyyaml>=6.0
   - rich>=13.7
@@ -42,6 +46,9 @@ dependencies:
   - tqdm>=4.66
   - traitlets>=5.7.1
   - typer>=0.16
+  - tzlocal>=5.0
+  - waitress>=3.0.1
+  - werkzeug>=3.1
   # For the tests
   - hatchling>=1.27
   - hypothesis>=6.120

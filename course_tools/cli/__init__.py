@@ -16,8 +16,10 @@ COMMANDS = {
     "sample": "write text from a checkpoint",
     "chat": "talk to a speedrun's model, or to a Llama from the hub",
     "grade": "grade a folder or zip of submissions",
+    "mark": "mark written answers and settle flags, in the browser",
     "sample-class": "make up a class to try grading on",
     "release": "write a student copy and a Gradescope autograder",
+    "site": "write the course as a web site that runs in the browser",
     "new": "start a lesson, with its worksheet and keys",
     "build": "rebuild notebooks and checks from their sources",
 }

@@ -10,6 +10,7 @@ import typer
 from course_lib.errors import CourseError
 from course_tools.cli._typer import run
 from course_tools.grading.batch import Options, Summary, grade_class
+from course_tools.grading.deadlines.terms import DeadlineOptions
 from course_tools.grading.intake.archives import FileLimits
 from course_tools.grading.reports.overview import survey
 from course_tools.grading.wording import counted, number
@@ -22,6 +23,11 @@ ANSWER, FILES = Limits(), FileLimits()
 def _limit(of: str, default: float) -> Any:
     panel = "Limits, which the grade folder keeps"
     return typer.Option(help=of, show_default=f"{default:g}", rich_help_panel=panel)
+
+
+def _deadline(of: str, metavar: str) -> Any:
+    panel = "Deadlines, which the grade folder keeps; 'none' undoes each"
+    return typer.Option(help=of, metavar=metavar, rich_help_panel=panel)
 
 
 def grade(
@@ -89,6 +95,23 @@ def grade(
         list[str] | None, typer.Option(help="Drop this student of an earlier download.")
     ] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Run unchanged work again too.")] = False,
+    due: Annotated[
+        str | None, _deadline("Such as '2026-03-01 23:59'. A date alone means its end.", "TIME")
+    ] = None,
+    late_percent: Annotated[
+        str | None, _deadline("The share of the score that each started day costs.", "NUMBER")
+    ] = None,
+    extensions: Annotated[
+        Path | None, _deadline("A sheet with the columns student and due.", "FILE")
+    ] = None,
+    grace: Annotated[str | None, _deadline("Time that is not counted.", "MINUTES")] = None,
+    time_zone: Annotated[
+        str | None, _deadline("Such as Europe/Berlin; by default this computer's.", "ZONE")
+    ] = None,
+    late_days: Annotated[
+        Path | None,
+        _deadline("A sheet of student and days, where the download has no times.", "FILE"),
+    ] = None,
     max_seconds: Annotated[
         float | None, _limit("For one statement or answer.", ANSWER.seconds)
     ] = None,
@@ -141,6 +164,7 @@ def grade(
         drop=drop or (),
         use=use or (),
         update=update,
+        deadline=DeadlineOptions(due, late_percent, grace, time_zone, extensions, late_days),
     )
     if gaps := unconfined():
         print(gaps, file=sys.stderr)
@@ -196,7 +220,8 @@ def _summary(finished: Summary, out: Path) -> list[str]:
         "grades.csv": "a row for each student",
         "feedback": "a page for each student",
         "feedback.zip": "the same, for the LMS",
-        "written.html": f"{counted(overview.unmarked, 'written answer')} to mark",
+        "written.html": f"{counted(overview.unmarked, 'written answer')} to mark"
+        + f", with `course mark {out}`" * bool(overview.unmarked),
         "marks.csv": "for your points, comments and overrides",
     } | ({"upload.csv": "for the LMS"} if finished.upload else {})
     width = len(str(out / "written.html")) + 2

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +17,10 @@ from course_lib.errors import CourseError
 from course_tools.catalogue import find, graded_sheets
 from course_tools.grading import migration
 from course_tools.grading.assignment import Assignment, Turnout
+from course_tools.grading.deadlines.best import Chooser
+from course_tools.grading.deadlines.lateness import Clock
+from course_tools.grading.deadlines.schedule import Schedule
+from course_tools.grading.deadlines.terms import NONE, DeadlineOptions
 from course_tools.grading.folder import OUTDATED_UPLOAD, GradeFolder
 from course_tools.grading.intake import versions
 from course_tools.grading.intake.archives import digest_of, open_download
@@ -25,14 +30,15 @@ from course_tools.grading.intake.layouts import assign
 from course_tools.grading.intake.owners import LAYOUTS, Clues, Flag
 from course_tools.grading.intake.pattern import compile_pattern
 from course_tools.grading.intake.roster import Match, match_class, strangers
-from course_tools.grading.intake.submissions import Course, Reader
+from course_tools.grading.intake.submissions import Attempt, Course, Reader, Submission
 from course_tools.grading.lms.export import OpenExport, lapsed_options, read_export
 from course_tools.grading.lms.feedback_zip import feedback_zip
 from course_tools.grading.lms.gradebook import read_groups
-from course_tools.grading.marks.log import open_log
+from course_tools.grading.lms.moodle_dates import moodle_dates
+from course_tools.grading.marks.log import MarkLog, open_log
 from course_tools.grading.marks.marking import Marking
 from course_tools.grading.marks.scores import add_up, grades_table
-from course_tools.grading.records import FORMAT, Results
+from course_tools.grading.records import ADJUSTMENT, FORMAT, Results, Student
 from course_tools.grading.reports.pages import write_pages
 from course_tools.grading.running import Grades, progress
 from course_tools.grading.state import Class, Export
@@ -40,7 +46,6 @@ from course_tools.grading.students import name_pages, student_record
 from course_tools.grading.wording import counted, listed
 
 Settings = TypeVar("Settings", bound=msgspec.Struct)
-NONE = "none"  # given to an option that the folder keeps, it undoes that option
 
 
 @dataclass
@@ -62,6 +67,7 @@ class Options:
     drop: Sequence[str] = ()
     use: Sequence[str] = ()
     update: bool = False
+    deadline: DeadlineOptions = field(default_factory=DeadlineOptions)
 
 
 @dataclass
@@ -92,14 +98,16 @@ def grade_class(path: Path | None, out: Path, options: Options) -> Summary:
             state.groups = None if is_undone else read_groups(options.groups, encoding)
         renamed = run.read_download(path) if path else {}
         run.settle_assignment({mark.exercise for mark in log.marks()})
+        run.schedule.change(options.deadline, encoding)
+        matches = run.match_people(export)
         for old, new in renamed.items():
             marking.rename(old, new)
         folder.save(state, run.assignment)
 
-        results, matches = run.grade(private=[out, *([path] if path else [])])
+        results = run.grade(matches, log, private=[out, *([path] if path else [])])
         marking.finish(results, state.delimiter)
         add_up(results, marking.doubted)
-        said += _keep_edited_grades(folder, last)
+        said += [*_charged_twice(results), *_keep_edited_grades(folder, last)]
         run.summary.problems = marking.problems
         run.write_upload(export, matches)  # first, so that it is never older than the grades
         folder.write("results.json", msgspec.json.encode(results))
@@ -130,6 +138,18 @@ def _opened(export: Export, data: bytes, options: Options) -> OpenExport:
         if (value := getattr(options, name)) is not None:
             setattr(export, name, value)
     return OpenExport(export, data)
+
+
+def _charged_twice(results: Results) -> list[str]:
+    marks = results.marks_by_student()
+    both = [
+        student.student
+        for student in results.students
+        if student.penalty and (mark := marks[student.student].get(ADJUSTMENT))
+        if (mark.points or 0) < 0
+    ]
+    notice = f"These lose points both for lateness and by an adjustment: {listed(both)}."
+    return [notice] if both else []
 
 
 def _keep_edited_grades(folder: GradeFolder, last: Results | None) -> list[str]:
@@ -189,6 +209,9 @@ class _Run:
             state.pattern = "" if options.pattern == NONE else options.pattern
         if options.semicolons:
             state.delimiter = ";"
+        self.schedule = Schedule(state, self.say)
+        self.clocks: dict[str, Clock] = {}
+        self.downloaded: list[str] = []  # those whose latest attempt is in this run's download
         state.limits = _changed(state.limits, options.limits)
         state.file_limits = _changed(state.file_limits, options.limits)
 
@@ -200,6 +223,8 @@ class _Run:
             self.folder.keep(given.data)
         elif options.gradebook:
             state.export = state.roster = None
+            for attempt in (attempt for each in state.submissions for attempt in each.attempts):
+                attempt.times = []
         elif state.export:
             given = _opened(state.export, self.folder.kept(state.export.digest), options)
         if given:
@@ -252,7 +277,7 @@ class _Run:
         sizes = [f"{counted(size, 'student')} ({LAYOUTS[layout]})" for layout, size in layouts]
         self.summary.found = f"Found {' and '.join(sizes)}."
         merged = merge(state.submissions, found)
-        state.submissions = merged.submissions
+        state.submissions, self.downloaded = merged.submissions, merged.current
         for names, notice in (
             (merged.handed_in_again, "New work from {}."),
             (
@@ -304,7 +329,21 @@ class _Run:
         if state.dropped:
             self.say(f"Dropped for everybody: {listed(state.dropped)}. --drop none undoes it.")
 
-    def grade(self, private: list[Path]) -> tuple[Results, dict[str, Match]]:
+    def match_people(self, export: OpenExport | None) -> dict[str, Match]:
+        """Find whose each submission is, and with that, their times and deadlines."""
+        state = self.state
+        suspects = list(look_alikes(state.submissions, list(self.course)))
+        matches = match_class(state.submissions, state.roster, state.groups, suspects)
+        if state.groups and state.roster and (lost := strangers(state.roster, state.groups)):
+            self.say(f"In {state.groups.file}, but not in {state.roster.file}: {listed(lost)}.")
+        dates = moodle_dates(export.book) if export else {}
+        self.schedule.note_times(
+            dates, matches, {*self.downloaded} if self.options.gradebook else ()
+        )
+        self.clocks = self.schedule.clocks(matches, dates)
+        return matches
+
+    def grade(self, matches: dict[str, Match], log: MarkLog, private: list[Path]) -> Results:
         state, due = self.state, self.state.graded_sheets
         grades = Grades(
             self.folder, {name: self.assignment.sheets[name] for name in due}, state.limits
@@ -313,29 +352,32 @@ class _Run:
             (sheet, file)
             for submission in state.submissions
             for sheet in due
-            for _, file in versions.contenders(submission, sheet)
+            for _, file in versions.contenders(submission, sheet, every=sheet in self.clocks)
         ]
         grades.run(files, self.options.jobs, self.options.fresh, private)
-        suspects = list(look_alikes(state.submissions, list(self.course)))
-        matches = match_class(state.submissions, state.roster, state.groups, suspects)
-        if state.groups and state.roster and (lost := strangers(state.roster, state.groups)):
-            self.say(f"In {state.groups.file}, but not in {state.roster.file}: {listed(lost)}.")
         worksheets = self.assignment.worksheets(due, state.dropped)
         unsure = self._perhaps_due()
-        students = []
-        for submission in state.submissions:
-            choice = versions.choose(submission, due, grades.of)
+
+        def record(
+            submission: Submission, counting: dict[str, Attempt]
+        ) -> tuple[Student, versions.Choice]:
+            choice = versions.choose(submission, due, grades.of, counting)
             advice = "Say which worksheets were due with --worksheet."
             own = sorted(unsure & versions.started(submission))
             choice.flags += [Flag(f"unsure whether {name} is due", advice) for name in own]
-            students.append(
-                student_record(submission, matches[submission.student], choice, worksheets, grades)
-            )
+            choice.flags += self.schedule.flags.get(submission.student, []) if self.clocks else []
+            match = matches[submission.student]
+            return student_record(submission, match, choice, worksheets, grades), choice
+
+        students, chooser = [], Chooser(worksheets, self.clocks, log, self.say)
+        for submission in state.submissions:
+            student, choice = chooser.student(submission, partial(record, submission))
+            students.append(student)
             ids = (grades.id_of(sheet, file) for sheet, file in choice.files.items())
             self.summary.newly_graded += sum(id not in grades.reused for id in ids)
         name_pages(students)
         self.summary.results = Results(FORMAT, state.seed, worksheets, students, [], state.ignored)
-        return self.summary.results, matches
+        return self.summary.results
 
     def _perhaps_due(self) -> set[str]:
         """The worksheets that count though most left them out, or do not though many did them."""

@@ -50,11 +50,30 @@ class GradeFolder:
                     )
         self.state.mkdir(parents=True, exist_ok=True)
         try:
-            held = FileLock(self.state / "lock").acquire(blocking=False)
+            # The marking page runs the grader by itself, so neither of them may fail for the other.
+            held = FileLock(self.state / "lock").acquire(blocking=self._is_being_marked())
         except Timeout:
             raise CourseError(f"Another `course grade` is using {self.path}.") from None
         with held:
             yield
+
+    @contextmanager
+    def being_marked(self) -> Iterator[None]:
+        try:
+            held = FileLock(self.state / "marking.lock").acquire(timeout=1)
+        except Timeout:
+            raise CourseError(
+                f"Another `course mark` is serving {self.path}. Every marker can use its address."
+            ) from None
+        with held:
+            yield
+
+    def _is_being_marked(self) -> bool:
+        try:
+            with FileLock(self.state / "marking.lock").acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
 
     def load_class(self) -> Class | OldClass | None:
         path = self.state / "class.json"

@@ -11,6 +11,7 @@ from course_tools.grading.intake.owners import Layout
 FORMAT = 3
 TOTAL = "total"  # in place of an exercise's name, marks the whole submission
 ADJUSTMENT = "adjustment"  # likewise, adds to the total or takes from it
+FLAG = "flag: "  # likewise, before a flag: a marker has looked into it, and accepts the grade
 
 Place = tuple[str, str]  # a student and an exercise
 
@@ -37,6 +38,15 @@ class Worksheet(Struct):
         return round(sum(exercise.points for exercise in self.exercises), 2)
 
 
+class Item(Struct):
+    """One line of a written question's rubric."""
+
+    id: str
+    text: str  # markdown
+    worth: float  # may be negative
+    removed: bool = False
+
+
 class Mark(Struct):
     """What the instructor entered for one student and exercise."""
 
@@ -50,6 +60,7 @@ class Mark(Struct):
     out_of: float | None = None
     encoding: str = ""  # the one that the comment was read in, if that was a guess
     conflict: str = ""  # the points that different markers gave, until one is chosen
+    ticks: list[str] = []  # the rubric items that make up the points; none if they were typed
 
     @property
     def place(self) -> Place:
@@ -58,6 +69,22 @@ class Mark(Struct):
     @property
     def is_blank(self) -> bool:
         return self.points is None and not self.comment and not self.conflict
+
+
+class Lateness(Struct, omit_defaults=True):
+    """When the attempt that counts for one worksheet came, and what that costs."""
+
+    days: int | None = 0  # started days after the student's own deadline, if that is known
+    percent: float = 0.0  # for each day
+    due: str = ""  # this and the next are in words
+    handed_in: str = ""
+    extended: bool = False
+    grace: float = 0.0  # minutes
+
+    @property
+    def share(self) -> float:
+        """Of the score, what is taken."""
+        return min(1, (self.days or 0) * self.percent / 100)
 
 
 class Student(Struct):
@@ -82,6 +109,9 @@ class Student(Struct):
     pictures: dict[str, list[str]] = {}  # by written exercise, as digests
     subtotals: dict[str, float | None] = {}  # by worksheet
     overridden: list[str] = []  # the worksheets whose points the instructor gave as a whole
+    acceptable: list[str] = []  # flags that a marker may accept; those accepted leave `flags`
+    lateness: dict[str, Lateness] = {}  # by worksheet, where it has a deadline
+    penalty: float = 0.0  # points; `total` is after it, and `points` and `subtotals` are before
 
     @property
     def label(self) -> str:
@@ -102,6 +132,7 @@ class Results(Struct):
     students: list[Student]
     marks: list[Mark] = []
     ignored: list[str] = []  # files in the download that are no student's
+    rubrics: dict[str, list[Item]] = {}  # by written exercise, once it is marked with one
 
     def exercises(self) -> Iterator[Exercise]:
         return (exercise for sheet in self.worksheets for exercise in sheet.exercises)

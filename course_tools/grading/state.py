@@ -1,7 +1,8 @@
 """What a grade folder remembers between runs, apart from its marks and its keys."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from course_tools.grading.deadlines.terms import Calendar
 from course_tools.grading.intake.archives import FileLimits
 from course_tools.grading.intake.roster import Roster
 from course_tools.grading.intake.submissions import Submission
@@ -37,6 +38,7 @@ class Class(Struct):
     roster: Roster | None = None  # the people in the last gradebook
     groups: Roster | None = None
     export: Export | None = None
+    calendar: Calendar = field(default_factory=Calendar)
 
     @property
     def graded_sheets(self) -> list[str]:

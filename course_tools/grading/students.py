@@ -16,7 +16,8 @@ from course_tools.grading.running import Grades
 from course_tools.grading.wording import counted, listed
 
 POINTER = 12  # an answer of fewer words may only say where the real one is
-_DOCUMENTS = ("a PDF", "an image", "an Office", "a zip or an Office", "a rich text")
+DOCUMENTS = "[Handed in with it: "  # in a written answer, before the names of those files
+_KINDS_OF_DOCUMENT = ("a PDF", "an image", "an Office", "a zip or an Office", "a rich text")
 
 
 def student_record(
@@ -64,7 +65,7 @@ def _beside(submission: Submission, file: File) -> list[str]:
     return [
         other.name
         for other in attempt.files
-        if other.status.startswith(_DOCUMENTS)
+        if other.status.startswith(_KINDS_OF_DOCUMENT)
         or (re.search(r"(?i)(?<!readme)\.(txt|md)$", other.name) and not other.sheets)
     ]
 
@@ -81,7 +82,7 @@ def _add_writings(student: Student, result: Result, file: File, documents: list[
     if not pictures and not is_sentence(" ".join(texts), POINTER):
         elsewhere = [text for text in file.texts.get(ELSEWHERE, []) if is_sentence(text, 5)]
         texts += [f"[Elsewhere in the notebook]\n{text}" for text in elsewhere]
-        texts += [f"[Handed in with it: {listed(documents, 5)}]"] * bool(documents)
+        texts += [f"{DOCUMENTS}{listed(documents, 5)}]"] * bool(documents)
         pictures = file.pictures.get(ELSEWHERE, [])
     if pictures:
         student.pictures[name] = pictures

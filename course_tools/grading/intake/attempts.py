@@ -18,6 +18,7 @@ class Merged:
     handed_in_again: list[str] = field(default_factory=list)
     older: list[str] = field(default_factory=list)  # the download lacks their latest attempt
     absent: list[str] = field(default_factory=list)
+    current: list[str] = field(default_factory=list)  # the download has their latest attempt
     renamed: dict[str, list[str]] = field(
         default_factory=dict
     )  # their files are now these people's
@@ -43,6 +44,7 @@ def merge(earlier: list[Submission], found: list[Submission]) -> Merged:
             old.use = {}
     absent = [old for old in earlier if old.student not in here]
     merged.renamed = _renamed(absent, [by_name[name] for name in sorted(here)])
+    merged.current = sorted(here.difference(merged.older))
     merged.absent = [old.student for old in absent if old.student not in merged.renamed]
     kept = (each for each in by_name.values() if each.student not in merged.renamed)
     merged.submissions = sorted(kept, key=lambda each: (each.student.casefold(), each.student))
@@ -77,7 +79,7 @@ def _add(attempts: list[Attempt], new: Attempt) -> bool:
     """Whether the attempt is new. One that is known keeps its place, and is read afresh."""
     for at, old in enumerate(attempts):
         if old.stamp == new.stamp if old.stamp else _content(old) == _content(new):
-            new.stamp, attempts[at] = old.stamp, new
+            new.stamp, new.times, new.days, attempts[at] = old.stamp, old.times, old.days, new
             return False
     # Late work comes after work that was on time, even if it reuses a file with an older number.
     if new.late and any(old.stamp > new.stamp and not old.late for old in attempts):

@@ -63,7 +63,9 @@ def assign(entries: list[Entry], clues: Clues) -> tuple[list[Upload], list[str]]
             owner = Owner(Person(name.removeprefix(repository)), "github")
         own = Entry(entry.folders) if entry.parts[-1] == "timestamp.txt" else entry
         path = entry.parts[depth + (not is_file) :]
-        uploads.append(Upload(own, owner, path, stamps.get(entry.folders, "")[:40]))
+        above = (entry.folders[:size] for size in range(len(entry.folders), depth, -1))
+        stamp = next((stamps[home] for home in above if home in stamps), "")
+        uploads.append(Upload(own, owner, path, stamp[:40]))
     return uploads, ignored
 
 

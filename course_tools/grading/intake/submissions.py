@@ -66,7 +66,9 @@ class Attempt(Struct, omit_defaults=True):
 
     files: list[File]
     stamp: str = ""  # sorts in the order of handing in, where the layout tells it
-    late: bool = False
+    late: bool = False  # Canvas says so
+    times: list[str] = []  # when Moodle's worksheet said that it was handed in
+    days: float | None = None  # after the class's deadline, if the instructor has said
 
 
 class Submission(Struct, omit_defaults=True):
@@ -105,6 +107,8 @@ class Reader:
                 name = owner.named.label
                 files = [File(name, status=error.status, problem=str(error), damaged=True)]
             attempts.append(Attempt(files, stamp, any(up.late for up in by_stamp[stamp])))
+        # The folder around a dated attempt has no date, and is no attempt of its own.
+        attempts = [each for each in attempts if each.files or each.stamp] or attempts
         return Submission(owner.named.label, owner, attempts)
 
     def _read(

@@ -20,6 +20,7 @@ class Choice:
     """The file that counts for each worksheet, and what there is to say about the others."""
 
     files: dict[str, File] = field(default_factory=dict)
+    attempts: dict[str, Attempt] = field(default_factory=dict)  # those that the files came in
     late: bool = False
     flags: list[Flag] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
@@ -43,18 +44,21 @@ def code_of(submission: Submission, file: File) -> str:
     return digest_of(f"{submission.student} {file.digest}".encode())[:8]
 
 
-def contenders(submission: Submission, sheet: str) -> list[Version]:
-    """The versions that may be the one to count, the latest first. They all need grading."""
+def contenders(submission: Submission, sheet: str, every: bool = False) -> list[Version]:
+    """The versions that may be the one to count, the latest first. They all need grading.
+
+    With a deadline, `every` attempt may count. Without one, an attempt known to be older cannot.
+    """
     found = [
         (a, file) for a in submission.attempts[::-1] for file in a.files if sheet in file.sheets
     ]
     found = [version for version in found if not version[1].untouched] or found[:1]
     if picked := [version for version in found if version[1].digest == submission.use.get(sheet)]:
-        return picked[:1]
+        return picked if every else picked[:1]
     latest = found[0][0] if found else None
     distinct: dict[object, Version] = {}
     for attempt, file in found:
-        if attempt is latest or not (latest and latest.stamp and attempt.stamp):
+        if every or attempt is latest or not (latest and latest.stamp and attempt.stamp):
             content = repr((id(attempt), file.cells, file.texts, file.pictures, file.beside))
             distinct.setdefault(content, (attempt, file))
     return list(distinct.values())
@@ -64,14 +68,18 @@ def choose(
     submission: Submission,
     due: list[str],
     graded: Callable[[str, File], Graded],
+    counting: dict[str, Attempt],
 ) -> Choice:
+    """`counting` has the attempt for each worksheet for which that is already settled."""
     choice, since = Choice(), len(submission.attempts) - 1
     for sheet in due:
-        if versions := contenders(submission, sheet):
+        versions = contenders(submission, sheet, every=sheet in counting)
+        if versions := [each for each in versions if counting.get(sheet, each[0]) is each[0]]:
             attempt, file = _settle(
                 choice, submission, [(*each, graded(sheet, each[1])) for each in versions]
             )
             choice.files[sheet], choice.late = file, choice.late or attempt.late
+            choice.attempts[sheet] = attempt
             if sheet not in submission.use:
                 since = min(since, _place(submission, versions[0][0]))
             _explain(choice, submission, sheet, file)

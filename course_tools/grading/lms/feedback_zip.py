@@ -12,7 +12,9 @@ from course_tools.grading.intake.canvas import ANONYMOUS
 from course_tools.grading.intake.owners import TEAM_WORD, Person
 from course_tools.grading.intake.roster import Match
 from course_tools.grading.intake.submissions import Submission
+from course_tools.grading.marks.rubric import itemised
 from course_tools.grading.records import ADJUSTMENT, TOTAL, Mark, Results, Student
+from course_tools.grading.reports.lateness import lateness_lines
 from course_tools.grading.wording import listed, number
 
 
@@ -95,7 +97,7 @@ def _paragraphs(results: Results, student: Student, marks: dict[str, Mark]) -> I
         if student.total is None
         else f"{number(student.total)} of {number(student.max)}"
     )
-    said = [*student.remarks, *["Handed in late."] * student.late]
+    said = [*student.remarks, *lateness_lines(student, marks)]
     for name in (TOTAL, ADJUSTMENT, *(sheet.name for sheet in results.worksheets)):
         if mark := marks.get(name):
             said.append(f"From your instructor, {name}: {number(mark.points)} {mark.comment}")
@@ -114,6 +116,9 @@ def _paragraphs(results: Results, student: Student, marks: dict[str, Mark]) -> I
                 result.text or as_text(result).removeprefix(headline(result)).strip(),
                 student.notes.get(name, ""),
             ]
+        for item, is_ticked in itemised(mark, results.rubrics.get(name, [])) if mark else ():
+            out_of = f" of {number(item.worth)}" * (item.worth > 0)
+            said.append(f"({number(item.worth * is_ticked)}{out_of}) {item.text}")
         if mark and (mark.comment or not exercise.written):
             said.append(f"From your instructor: {mark.comment or earned}")
         code = (

@@ -10,6 +10,7 @@ from course_tools.grading.intake.roster import Match
 from course_tools.grading.lms.gradebook import END_OF_LINE, Gradebook
 from course_tools.grading.marks.scores import unmarked
 from course_tools.grading.records import Results
+from course_tools.grading.reports.lateness import lateness_lines
 from course_tools.grading.spreadsheet import Spreadsheet, as_text, fold, parse_amount
 from course_tools.grading.wording import counted, listed, number
 
@@ -82,11 +83,9 @@ def fill(
                 lists["replaced"].append(f"{person.name} (had {before})")
             row[book.grade] = grade.replace(".", ",") if comma else grade
             if book.comments is not None and not row[book.comments].strip():
-                said = (
-                    f"{m.exercise}: {m.comment}"
-                    for m in marks[student.student].values()
-                    if m.comment
-                )
+                own = marks[student.student]
+                said = [f"{m.exercise}: {m.comment}" for m in own.values() if m.comment]
+                said += lateness_lines(student, own) if student.penalty else []
                 row[book.comments] = as_text(html.escape(" ".join(said), quote=False))
             lists["filled"].append(person.name)
             if student.flags and student.label not in lists["flagged"]:

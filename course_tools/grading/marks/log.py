@@ -1,6 +1,6 @@
 """The marks of a grade folder, as a log in SQLite: who gave what, when, and to which answer.
 
-Nothing in it is ever changed or deleted. Spreadsheets are views of it.
+Nothing in it is ever changed or deleted. Spreadsheets and the marking page are views of it.
 """
 
 import secrets
@@ -16,17 +16,22 @@ from msgspec.structs import replace
 
 from course_kit.stored import require_known_version
 from course_lib.errors import CourseError
-from course_tools.grading.records import Mark, Place
+from course_tools.grading.records import FLAG, Item, Mark, Place
 from course_tools.grading.wording import number
 
-VERSION = 1
+VERSION = 2
 ADOPTED = "adopted"  # names the view of a marks.csv that is older than its log
 _TABLES = (
     """entries (id INTEGER PRIMARY KEY, at, who, view, disputed,
                 student, exercise, points, comment, answer, sheets, out_of, encoding)""",
     "views (id INTEGER PRIMARY KEY, name, head, sheets)",
     "merged (name PRIMARY KEY, digest)",
+    "items (id INTEGER PRIMARY KEY, at, who, exercise, item, text, worth, removed)",
+    "markers (id INTEGER PRIMARY KEY, exercise, who, has_share)",
+    "received (change PRIMARY KEY, revision)",
 )
+_ADDED_IN_2 = ("ticks DEFAULT ''", "on_page DEFAULT 0")  # to `entries`
+PATIENCE = 60  # seconds to wait for another program that is writing to the log
 
 
 class View(NamedTuple):
@@ -44,12 +49,19 @@ class Entry(NamedTuple):
     view: int  # the one that the marker was looking at
     disputed: bool  # it contradicts a mark that this marker had not seen, and does not count
     mark: Mark
+    on_page: bool = False  # then `who` is a marker's name, and otherwise a file's
+
+    @property
+    def score(self) -> list[str] | float | None:
+        """What the marker chose. It stays the same when an item's worth is changed."""
+        return self.mark.ticks or self.mark.points
 
 
 @contextmanager
 def open_log(path: Path) -> Iterator["MarkLog"]:
     try:
-        with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database = sqlite3.connect(path, PATIENCE, isolation_level=None, check_same_thread=False)
+        with closing(database):
             yield MarkLog(database, path.name)
     except sqlite3.DatabaseError as error:
         raise CourseError(
@@ -59,45 +71,68 @@ def open_log(path: Path) -> Iterator["MarkLog"]:
 
 
 class MarkLog:
+    """Holds the log in memory. Each transaction begins with what other programs have added."""
+
     def __init__(self, database: sqlite3.Connection, name: str) -> None:
         self.database = database
-        with self.transaction():
-            require_known_version(
-                name, database.execute("PRAGMA user_version").fetchone()[0], VERSION
-            )
+        database.execute("BEGIN IMMEDIATE")
+        with database:
+            version = database.execute("PRAGMA user_version").fetchone()[0]
+            require_known_version(name, version, VERSION)
             for table in _TABLES:
                 database.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+            for column in _ADDED_IN_2 if version < 2 else ():
+                database.execute(f"ALTER TABLE entries ADD COLUMN {column}")
             database.execute(f"PRAGMA user_version = {VERSION}")
+        self._forget()
+        self.catch_up()
+
+    def _forget(self) -> None:
+        self.entries: list[Entry] = []
         self.history: dict[Place, list[Entry]] = defaultdict(list)
+        self.views: dict[str, View] = {}
         self.head = 0
-        for id, _, who, view, disputed, *fields in database.execute(
-            "SELECT * FROM entries ORDER BY id"
-        ):
-            student, exercise, points, comment, answer, sheets, out_of, encoding = fields
-            mark = Mark(student, exercise, points, comment, answer)
-            mark.sheets, mark.out_of, mark.encoding = sheets.split(), out_of, encoding
-            self._remember(Entry(id, who, view, bool(disputed), mark))
-        rows = database.execute("SELECT * FROM views ORDER BY id")
-        self.views = {
-            name: View(id, name, head, (*sheets.split(),)) for id, name, head, sheets in rows
-        }
+
+    def catch_up(self) -> None:
+        rows = self.database.execute("SELECT * FROM entries WHERE id > ? ORDER BY id", [self.head])
+        for id, _, who, view, disputed, *given, sheets, out_of, encoding, ticks, on_page in rows:
+            mark = Mark(*given)
+            mark.sheets, mark.ticks = sheets.split(), ticks.split()
+            mark.out_of, mark.encoding = out_of, encoding
+            self._remember(Entry(id, who, view, bool(disputed), mark, bool(on_page)))
+        rows = self.database.execute(
+            "SELECT * FROM views WHERE id > ? ORDER BY id", [self.last_view.id]
+        )
+        for id, name, head, sheets in rows:
+            self.views[name] = View(id, name, head, (*sheets.split(),))
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All that is set within it is stored, or none of it."""
         self.database.execute("BEGIN IMMEDIATE")
-        with self.database:
-            yield
+        try:
+            with self.database:
+                self.catch_up()
+                yield
+        except BaseException:
+            self._forget()  # what was not stored; the next transaction reads the rest again
+            raise
 
-    def set(self, mark: Mark, who: str, view: int = 0, *, disputed: bool = False) -> None:
+    def set(
+        self, mark: Mark, who: str, view: int = 0, *, disputed: bool = False, on_page: bool = False
+    ) -> None:
         """The one way to give, change or take back a mark."""
-        at = datetime.now(UTC).isoformat(timespec="seconds")
         given = mark.student, mark.exercise, mark.points, mark.comment, mark.answer
-        row = at, who, view, disputed, *given, " ".join(mark.sheets), mark.out_of, mark.encoding
-        added = self.database.execute(f"INSERT INTO entries VALUES (NULL{', ?' * len(row)})", row)
-        self._remember(Entry(added.lastrowid or 0, who, view, disputed, replace(mark)))
+        more = " ".join(mark.sheets), mark.out_of, mark.encoding, " ".join(mark.ticks), on_page
+        id = self._add("entries", _now(), who, view, disputed, *given, *more)
+        self._remember(Entry(id, who, view, disputed, replace(mark, conflict=""), on_page))
+
+    def _add(self, table: str, *row: object) -> int:
+        added = self.database.execute(f"INSERT INTO {table} VALUES (NULL{', ?' * len(row)})", row)
+        return added.lastrowid or 0
 
     def _remember(self, entry: Entry) -> None:
+        self.entries.append(entry)
         self.history[entry.mark.place].append(entry)
         self.head = entry.id
 
@@ -112,17 +147,19 @@ class MarkLog:
         if not entries:
             return Mark(*place, None)
         offers = (
-            f"{number(entry.mark.points) or 'no points'} in "
-            + "another copy of " * (at > 0 and entry.who == entries[0].who)
+            f"{number(entry.mark.points) or 'no points'} {'from' if entry.on_page else 'in'} "
+            + "another copy of " * (at > 0 and entry.who == entries[0].who and not entry.on_page)
             + entry.who
             for at, entry in enumerate(entries)
+            if not (entry.on_page and any(later.who == entry.who for later in entries[at + 1 :]))
         )
         conflict = " and ".join(dict.fromkeys(offers)) if entries[-1].disputed else ""
         counting = replace(entries[0].mark, comment=entries[-1].mark.comment, conflict=conflict)
         return replace(counting, encoding=entries[-1].mark.encoding)
 
     def marks(self) -> list[Mark]:
-        return [mark for place in self.history if not (mark := self.mark(place)).is_blank]
+        places = (place for place in self.history if not place[1].startswith(FLAG))
+        return [mark for place in places if not (mark := self.mark(place)).is_blank]
 
     @property
     def last_view(self) -> View:
@@ -147,3 +184,40 @@ class MarkLog:
 
     def note_merged(self, name: str, digest: str) -> None:
         self.database.execute("INSERT OR REPLACE INTO merged VALUES (?, ?)", [name, digest])
+
+    def rubrics(self) -> dict[str, list[Item]]:
+        """The items as they are now, removed ones included, by exercise."""
+        rubrics: dict[str, dict[str, Item]] = defaultdict(dict)
+        rows = self.database.execute("SELECT * FROM items ORDER BY id")
+        for _, _, _, exercise, id, text, worth, removed in rows:
+            rubrics[exercise][id] = Item(id, text, worth, bool(removed))
+        return {exercise: list(items.values()) for exercise, items in rubrics.items()}
+
+    def set_item(self, exercise: str, item: Item, who: str) -> None:
+        self._add("items", _now(), who, exercise, item.id, item.text, item.worth, item.removed)
+
+    def markers(self) -> dict[str, list[str]]:
+        """Those who have a share of each question, in the order in which they took it."""
+        markers: dict[str, list[str]] = defaultdict(list)
+        for _, exercise, who, has_share in self.database.execute(
+            "SELECT * FROM markers ORDER BY id"
+        ):
+            markers[exercise] = [name for name in markers[exercise] if name != who]
+            markers[exercise] += [who] * has_share
+        return dict(markers)
+
+    def set_share(self, exercise: str, who: str, has_share: bool) -> None:
+        if has_share != (who in self.markers().get(exercise, ())):
+            self._add("markers", exercise, who, has_share)
+
+    def has_received(self, change: str, revision: int) -> bool:
+        """A page that heard no reply sends its change again."""
+        query = "SELECT 1 FROM received WHERE change = ? AND revision >= ?"
+        return bool(self.database.execute(query, [change, revision]).fetchone())
+
+    def note_received(self, change: str, revision: int) -> None:
+        self.database.execute("INSERT OR REPLACE INTO received VALUES (?, ?)", [change, revision])
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -15,6 +15,12 @@ def digest(text: str) -> str:
     return digest_of(text.encode())[:10]
 
 
+def bounds(mark: Mark) -> tuple[float, float]:
+    """The least and the most that an aimed mark can give."""
+    most = mark.out_of or 0
+    return -most if mark.exercise == ADJUSTMENT else 0, most
+
+
 class Markable:
     def __init__(self, results: Results, also_known: Iterable[Place] = ()) -> None:
         """`also_known` were marked once, and may since have been left out."""
@@ -93,6 +99,12 @@ class Markable:
             answer = student.code.get(exercise, "")
         answer = digest(exercise)[:4] + digest(answer)
         return replace(mark, answer=answer, sheets=sheets, out_of=out_of)
+
+    def work_of(self, name: str) -> str:
+        """A digest of all that a student handed in. An accepted flag holds while that stays."""
+        student = self.students[name]
+        written = [self.text_of((name, exercise)) for exercise in self.written]
+        return digest(repr([student.files, student.code, student.remarks, written]))
 
     def applies(self, mark: Mark) -> bool:
         return mark.place in self and not (

@@ -11,6 +11,7 @@ from course_kit.files import assumed_encoding
 from course_lib.errors import CourseError
 from course_tools.grading.folder import GradeFolder
 from course_tools.grading.intake.archives import digest_of
+from course_tools.grading.marks.accepted import drop_accepted
 from course_tools.grading.marks.log import ADOPTED, MarkLog, View
 from course_tools.grading.marks.markable import Markable
 from course_tools.grading.marks.merge import Merge
@@ -58,20 +59,24 @@ class Marking:
             is_understood = self._merge_all(sheet, results)
         markable = Markable(results)
         results.marks = [replace(m, changed=markable.has_changed(m)) for m in self.log.marks()]
+        results.rubrics = self.log.rubrics()
+        drop_accepted(results, markable, self.log)
         self.notices += self._assumptions(results.marks)
         self.problems += [
-            f"{mark.student} has {mark.conflict} for {mark.exercise}. Enter the right points in "
-            f"{NAME}, and open it afresh after each run."
+            f"{mark.student} has {mark.conflict} for {mark.exercise}. Settle it on the marking "
+            f"page, or enter the right points in {NAME}, and open that afresh after each run."
             for mark in results.marks
             if mark.conflict and markable.applies(mark)
         ]
-        if data is not None and (results.marks or self.problems):
+        is_edited = data is not None and not self.log.has_merged(NAME, digest_of(data))
+        if data is not None and is_edited and (results.marks or self.problems):
             self.folder.keep_marks(data)
         if is_understood and self.folder.read_marks() == data:
             view = self.log.view_of(tuple(markable.sheets))
             written = next_sheet(sheet, markable, results.marks, view).encode()
             if written != data and self.folder.read_marks() == data:
                 self.folder.write(NAME, written)
+                self.log.note_merged(NAME, digest_of(written))
 
     def _sheet(self, data: bytes | None, delimiter: str = ",") -> MarkSheet:
         if data is None:
@@ -125,6 +130,9 @@ class Marking:
             if mark.points is not None and mark.out_of is None and place in markable:
                 mark = replace(markable.aimed(mark), answer=mark.answer)
             self.log.set(mark, "results.json")
+        for exercise, items in last.rubrics.items():
+            for item in items:
+                self.log.set_item(exercise, item, "results.json")
         self.log.view_of(tuple(markable.sheets), ADOPTED)
 
     def _read_comments_again(self, encoding: str) -> None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from course_lib.errors import CourseError
 from course_tools.grading.marks.edits import Edit
 from course_tools.grading.marks.log import MarkLog, View
-from course_tools.grading.marks.markable import Markable
+from course_tools.grading.marks.markable import Markable, bounds
 from course_tools.grading.marks.sheet import CHANGED, NAME, Line, MarkSheet
 from course_tools.grading.records import ADJUSTMENT, Mark, Place
 from course_tools.grading.spreadsheet import fold, from_text, parse_number
@@ -148,11 +148,12 @@ class Merge:
 
     def _with_points(self, mark: Mark, points: float | None, line: Line, view: View) -> Mark:
         if points is None:
-            return replace(mark, points=None, answer="", sheets=[])
+            return replace(mark, points=None, answer="", sheets=[], ticks=[])
         sheets = [] if mark.exercise == ADJUSTMENT else mark.sheets
-        mark = self.markable.aimed(replace(mark, points=points, sheets=sheets), view.sheets)
-        most = mark.out_of or 0
-        least = -most if mark.exercise == ADJUSTMENT else 0
+        ticks = mark.ticks if points == mark.points else []
+        mark = replace(mark, points=points, sheets=sheets, ticks=ticks)
+        mark = self.markable.aimed(mark, view.sheets)
+        least, most = bounds(mark)
         if not least <= points <= most:
             raise CourseError(
                 f"{mark.student} has {line['points']} for {mark.exercise}, "

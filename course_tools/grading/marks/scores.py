@@ -1,6 +1,6 @@
 """From judged answers and entered marks to each student's total, status and row of `grades.csv`."""
 
-from course_tools.grading.records import ADJUSTMENT, TOTAL, Mark, Results, Student
+from course_tools.grading.records import ADJUSTMENT, TOTAL, Lateness, Mark, Results, Student
 from course_tools.grading.spreadsheet import Spreadsheet, as_text
 
 
@@ -83,7 +83,25 @@ def _total(student: Student, results: Results, marks: dict[str, Mark], finished:
             subtotal = whole.points if len(whole.sheets) < 2 else None
         student.subtotals[sheet.name] = subtotal
     if known := [part for part in parts.values() if part is not None]:
-        student.total = round(max(sum(known) + entered.get(ADJUSTMENT, 0), 0), 2)
+        student.penalty = round(sum(lost for _, _, lost in penalties(student, marks)), 2)
+        student.total = round(max(sum(known) - student.penalty + entered.get(ADJUSTMENT, 0), 0), 2)
+
+
+def penalties(student: Student, marks: dict[str, Mark]) -> list[tuple[str, float, float]]:
+    """For each part of the total: the worksheet whose lateness counts, its points, and the loss.
+
+    One total for several worksheets loses the least of their shares.
+    """
+    parts: dict[str, list[str]] = {}
+    for sheet in student.subtotals:
+        whole = _override(marks, sheet)
+        parts.setdefault(whole.exercise if whole else sheet, []).append(sheet)
+    found = []
+    for part, sheets in parts.items():
+        share, sheet = min((student.lateness.get(s, Lateness()).share, s) for s in sheets)
+        points = (marks[TOTAL].points if part == TOTAL else student.subtotals[sheet]) or 0
+        found.append((sheet, points, round(points * share, 2)))
+    return found
 
 
 def unmarked(results: Results) -> dict[str, list[str]]:
@@ -107,11 +125,18 @@ def grades_table(results: Results, delimiter: str) -> Spreadsheet:
     names = [exercise.name for exercise in results.exercises()]
     sheets = [sheet.name for sheet in results.worksheets] if len(results.worksheets) > 1 else []
     has_teams = any(student.members for student in results.students)
-    header = ["student", "status", "total", "max", *names, *sheets, *["team"] * has_teams]
+    late = ["days_late", "late_penalty"] * any(student.lateness for student in results.students)
+    header = ["student", "status", "total", "max", *names, *sheets, *late, *["team"] * has_teams]
     table = Spreadsheet(header, [], delimiter)
     for student in results.students:
         points = [student.total, student.max, *student.points.values()]
         points += [student.subtotals[sheet] for sheet in sheets]
+        if late:
+            days = [each.days for each in student.lateness.values()]
+            points += [
+                None if None in days else max(filter(None, days), default=0),
+                student.penalty,
+            ]
         team = [as_text(student.student) if student.members else ""] * has_teams
         for name in student.members or [student.student]:
             table.rows.append([as_text(name), student.status, *map(table.number, points), *team])

@@ -12,6 +12,8 @@ _FORMULA = re.compile(
 )
 # In a string without the `r`, Python has made a control character of the start of \frac or \times.
 _EATEN = re.compile(r"[\a\b\f\v]|[\t\r](?=[a-z])|\n(?=(?:abla|eq?|u)\b)")
+# The end of a long line in the middle of a sentence, where a string was wrapped to fit its cell.
+_WRAPPED = re.compile(r"(?<=[^\n]{69}[^\n.:])\n(?=[^\W\d])(?!(?:abla|eq?|u)\b)")
 _LETTERS = dict(zip("\a\b\f\v\t\r\n", "abfvtrn", strict=True))
 
 
@@ -32,8 +34,8 @@ def formula(latex: str, display: bool) -> str | None:
 
 
 def with_mathematics(text: str) -> Markup:
-    """A student's words just as they typed them, with only their formulas set."""
-    parts, end = [], 0
+    """A student's words as they typed them, with their formulas set and wrapped lines joined."""
+    parts, end, text = [], 0, _WRAPPED.sub(" ", text)
     for match in _FORMULA.finditer(text):
         kind = match.lastgroup or ""
         latex = _EATEN.sub(lambda eaten: "\\" + _LETTERS[eaten[0]], match[kind])

@@ -16,7 +16,9 @@ from markupsafe import Markup, escape
 
 from course_kit.files import picture_type
 from course_tools.grading.folder import GradeFolder
+from course_tools.grading.marks.rubric import itemised
 from course_tools.grading.records import Results
+from course_tools.grading.reports.lateness import lateness_lines
 from course_tools.grading.reports.mathematics import formula, with_mathematics
 from course_tools.grading.reports.overview import rereading, standing, survey
 from course_tools.grading.wording import counted, number
@@ -34,7 +36,7 @@ _TOKEN = re.compile(
 
 def write_pages(folder: GradeFolder, results: Results, earlier: list[str]) -> dict[str, bytes]:
     """Returns each student's page. Those of the `earlier` run's dropped students are removed."""
-    templates, out = _templates(), folder.path
+    templates, out = environment(), folder.path
     marks = results.marks_by_student()
     (out / "feedback").mkdir(exist_ok=True)
     for gone in set(earlier) - {student.feedback for student in results.students} - {""}:
@@ -63,7 +65,7 @@ def write_pages(folder: GradeFolder, results: Results, earlier: list[str]) -> di
 
 
 @cache
-def _templates() -> Environment:
+def environment() -> Environment:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -77,12 +79,13 @@ def _templates() -> Environment:
         "counted": counted,
         "prose": _prose,
         "python": _python,
-        "markdown": _markdown,
+        "markdown": markdown,
         "mathematics": with_mathematics,
         "url": quote,
         "spaced": lambda name: name.replace("_", " "),
     }
-    templates.globals |= {"standing": standing, "rereading": rereading}
+    templates.globals |= {"itemised": itemised, "standing": standing, "rereading": rereading}
+    templates.globals["lateness_lines"] = lateness_lines
     return templates
 
 
@@ -104,8 +107,8 @@ def _python(code: str) -> Markup:
     return Markup("".join(parts) + str(escape(code[end:])))
 
 
-@cache
-def _markdown(text: str) -> Markup:
+@lru_cache(maxsize=1024)
+def markdown(text: str) -> Markup:
     """For the course's own questions and marking guides. HTML in them stays text."""
     return Markup(_markdown_parser().render(text))
 

@@ -243,7 +243,7 @@ def test_the_log_says_who_gave_what_and_survives_being_lost(out):
         found = log.execute(
             "SELECT who, points, at > '2020', length(answer) FROM entries"
         ).fetchall()
-        log.execute("PRAGMA user_version = 2")
+        log.execute("PRAGMA user_version = 3")
     assert found == [("marks-ann.csv", 1, 1, 14), ("marks.csv", 2, 1, 14)]
     with pytest.raises(CourseError, match="newer version"):
         marks(out)

@@ -1,0 +1,1 @@
+"""`course mark`: a page on which several markers mark written answers and settle flags."""
