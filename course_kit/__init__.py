@@ -8,6 +8,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     submod_attrs={
         "checking.notebook": ["check", "hint"],
         "handing_in.panel": ["hand_in"],
+        "questions.notebook": ["practice"],
         "self_study.calls": ["restore_starter", "show_guide", "show_solution"],
     },
 )

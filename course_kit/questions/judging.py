@@ -9,7 +9,7 @@ import numpy as np
 
 from course_kit.checking.data import keys
 from course_kit.checking.data.compare import as_array
-from course_kit.checking.data.observations import CaseRun, Observation, Outcome
+from course_kit.checking.data.observations import Observation, Outcome
 from course_kit.checking.data.plain import Opaque, pack
 from course_kit.checking.data.results import Result
 from course_kit.checking.feedback.messages import explain
@@ -20,7 +20,10 @@ from course_kit.questions.question import Part, Rule, apply, distance, reads
 from course_kit.questions.variants import Variant
 
 MAX_COMBINATIONS = 256
-WRONG_FORM = "That answer does not have the form that the question asks for."
+WRONG_FORM = Diagnosis("wrong_form", "That is not in the form that the question asks for.")
+NEARLY = Diagnosis(
+    "nearly", "That is close, but not close enough. Check each entry, and round only at the end."
+)
 
 
 def judge(variant: Variant, answers: object, name: str = "") -> Result:
@@ -29,23 +32,38 @@ def judge(variant: Variant, answers: object, name: str = "") -> Result:
     Each part is a case and a group of the result. A part that was rightly worked out from the
     student's own wrong answers keeps its points. `name` replaces the family's in the result.
     """
+    result = judge_parts(variant, answers, list(variant.forms))[0]
+    result.name = name or result.name
+    return result
+
+
+def judge_parts(variant: Variant, answers: object, names: list[str]) -> tuple[Result, list[str]]:
+    """The result for the named parts alone, and those of them that only follow through."""
     values, problems = read_answers(variant.forms, answers)
+    about_all = problems.pop("", "")
     key, seen = _key_and_observation(variant, values)
     outcomes = [
         Outcome(Opaque("unreadable") if part.name in problems else pack(values.get(part.name)))
         for part in variant.parts
     ]
-    seen.own = CaseRun(outcomes)
     verdict = judge_value(key, outcomes, seen)
-    if "" in problems and not verdict.trials:
-        verdict.status, verdict.cause = "failed", problems.pop("")
-    for part in problems.keys() - {""}:
-        detail = problems[part].replace(f'Your "{part}"', "It", 1)
-        verdict.part_diagnoses[part] = Diagnosis("wrong_form", WRONG_FORM, detail=detail)
+    key.groups = {name: key.groups[name] for name in names}
+    verdict.trials = [trial for trial in verdict.trials if trial.group in names]
+    if verdict.trials and all(trial.passed for trial in verdict.trials):
+        verdict.status = "passed"
+    elif about_all:
+        verdict.status, verdict.cause = "failed", ""
+    for part in variant.parts:
+        if part.name in problems:
+            detail = problems[part.name].replace(f'Your "{part.name}"', "It", 1)
+            verdict.part_diagnoses[part.name] = WRONG_FORM._replace(detail=detail)
+        elif np.ndim(got := values.get(part.name)) and (
+            distance(got, part.value) < 6 * part.tolerance
+        ):
+            verdict.part_diagnoses.setdefault(part.name, NEARLY)
     result = explain(key, verdict)
-    result.name = name or result.name
-    result.message = f"{result.message} {problems.get('', '')}".strip()
-    return result
+    result.message = f"{result.message} {about_all}".strip()
+    return result, verdict.carried
 
 
 def _key_and_observation(variant: Variant, given: dict[str, Any]) -> tuple[keys.Key, Observation]:
@@ -70,7 +88,7 @@ def _key_and_observation(variant: Variant, given: dict[str, Any]) -> tuple[keys.
             key.mistakes.append(keys.Mistake(mistake.id, mistake.message, known, mistake.section))
             unrounded.append(found)
         written = [] if got is None else [got]
-        sound[part.name] = [part.value, *(written if right else [])]
+        sound[part.name] = [part.value, *(written + right[:1] if right else [])]
         own[part.name] = [*written, *unrounded, part.value]
     return key, seen
 

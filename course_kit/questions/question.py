@@ -152,7 +152,7 @@ def _evaluated(rule: Rule, earlier: dict[str, Any], where: str) -> Any:
         raise Rejected(f"{where} is NaN or infinite")
     if np.abs(array).max() >= 2**53:
         raise CourseError(f"{where} has too many digits to be written exactly. Use a larger unit.")
-    return array.copy() if array.ndim else array.item()
+    return array.astype(np.int64 if _is_whole(array) else float) if array.ndim else array.item()
 
 
 def _is_whole(value: Any) -> bool:

@@ -4,6 +4,8 @@ import random
 from collections.abc import Iterable
 from typing import TypeVar
 
+import numpy as np
+
 Item = TypeVar("Item")
 
 
@@ -30,6 +32,21 @@ class Rng:
     def decimal(self, low: float, high: float, step: float = 0.1) -> float:
         """The same for decimals. The result prints without a tail of rounding error."""
         return round(low + step * self.whole(0, int((high - low) / step + 1e-9)), 10) + 0.0
+
+    def wholes(self, shape: int | tuple[int, int], low: int, high: int) -> np.ndarray:
+        """An array of whole numbers. None is 0, which would hide a slip and save some work."""
+        allowed = [number for number in range(low, high + 1) if number]
+        drawn = [allowed[self.whole(0, len(allowed) - 1)] for _ in range(int(np.prod(shape)))]
+        return np.array(drawn, dtype=np.int64).reshape(shape)
+
+    def shares(self, n: int, least: int = 1) -> np.ndarray:
+        """`n` different probabilities that add up to 1, in hundredths, each at least `least`."""
+        for _ in range(100):
+            cuts = sorted(self.whole(0, 100 - n * least) for _ in range(n - 1))
+            hundredths = np.diff([0, *cuts, 100 - n * least]) + least
+            if len(set(hundredths)) == n:
+                return hundredths / 100
+        raise Rejected
 
     def choice(self, items: Iterable[Item]) -> Item:
         return self.sample(items, 1)[0]

@@ -14,9 +14,10 @@ from course_kit.questions.rng import Rejected, Rng
 from course_lib.errors import CourseError
 
 MAX_DRAWS = 1000
+ROUNDING = "\n\nRound only your answers, and not the steps on the way to them."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Variant:
     """One question, with its answers. Only `markdown`, `forms` and `points` are for a paper."""
 
@@ -24,6 +25,12 @@ class Variant:
     seed: int | str
     statement: str
     parts: list[Part]
+
+    def __repr__(self) -> str:
+        return f"<a variant of {self.family.name}>"
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown
 
     @property
     def prompts(self) -> dict[str, str]:
@@ -93,7 +100,9 @@ class Family:
             except Rejected as reason:
                 reasons[str(reason) or "A condition of `rng.require` does not hold"] += 1
             else:
-                return Variant(self, seed, question.statement.strip(), question.parts)
+                rounds = any(part.form.decimals for part in question.parts)
+                statement = question.statement.strip() + ROUNDING * rounds
+                return Variant(self, seed, statement, question.parts)
         usual, count = reasons.most_common(1)[0]
         raise CourseError(f"All {MAX_DRAWS:,} draws were rejected. {usual} in {count:,} of them.")
 

@@ -19,8 +19,7 @@ from course_lib.attention import softmax
     "and use those to mix the values.",
 )
 def one_query(rng: Rng) -> Question:
-    q = np.array([rng.choice([-2, -1, 1, 2]) for _ in range(4)])
-    k = np.array([[rng.whole(-2, 2) for _ in range(4)] for _ in range(3)])
+    q, k = rng.wholes(4, -2, 2), rng.wholes((3, 4), -2, 2)
     dots = k @ q
     rng.require(len(set(dots)) == 3 and dots.all() and np.ptp(dots) <= 6)
     v = np.reshape(rng.sample([-3, -2, -1, 1, 2, 3, 4], 6), (3, 2))
@@ -101,5 +100,61 @@ def one_query(rng: Rng) -> Question:
         "You divided the weighted sum by 3. The weights already add up to 1.",
         lambda weights: weights @ v / 3,
         mixing,
+    )
+    return question
+
+
+@family(
+    "Queries and keys from one input",
+    topic="attention",
+    minutes=5,
+    lesson="02_self_attention",
+    section="Three views of one input",
+    hint="A token's row of the input, times a weight matrix, is again a row. The token that looks "
+    "uses its query, and each token that is looked at uses its key.",
+)
+def projections(rng: Rng) -> Question:
+    x, w_q, w_k = rng.wholes((3, 2), -3, 3), rng.wholes((2, 2), -2, 3), rng.wholes((2, 2), -2, 3)
+    token = rng.whole(0, 2)
+    q, k = x @ w_q, x @ w_k
+    rng.require(q[token].all() and k.all() and len({*map(tuple, x)}) == 3)
+    question = Question(
+        "The rows of $X$ are the vectors of tokens 0, 1 and 2. Self-attention multiplies each row "
+        "by a matrix on its right, with no bias: by $W_Q$ for its query, and by $W_K$ for its "
+        "key.\n\n"
+        rf"$$X = {matrix(x)} \qquad W_Q = {matrix(w_q)} \qquad W_K = {matrix(w_k)}$$"
+    )
+    transposed = "You multiplied by the transposed matrix. A row of `X` meets each column of it."
+    part = question.ask(
+        "query",
+        f"What is the query of token ${token}$?",
+        q[token],
+        working=rf"It is the row ${vector(x[token])}$ times $W_Q$.",
+    )
+    part.mistake("transposed", transposed, w_q @ x[token])
+    part.mistake("key_for_query", "That is the token's key, and not its query.", k[token])
+    part.mistake(
+        "counted_from_one", "That is another token's query. They count from 0.", q[token - 1]
+    )
+    part = question.ask(
+        "keys", "What are the three keys, one in each row?", k, working="They are $X W_K$."
+    )
+    part.mistake("transposed", transposed, x @ w_k.T)
+    part.mistake("one_projection", "These are the queries. Keys have a matrix of their own.", q)
+    part = question.ask(
+        "scores",
+        "What are that token's scores for tokens 0, 1 and 2, before they are scaled?",
+        lambda query, keys: keys @ query,
+        working="Take the dot product of (a) with each row of (b).",
+    )
+    part.mistake(
+        "queries_and_keys_swapped",
+        "These are the scores that the three tokens give to this one. Scores are not symmetric.",
+        q @ k[token],
+    )
+    part.mistake(
+        "inputs_for_keys",
+        "You compared the query with the input vectors. It is compared with the keys.",
+        lambda query: x @ query,
     )
     return question
