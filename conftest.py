@@ -71,6 +71,8 @@ def piece_of_work(nodeid):
     """Tests that share something costly stay together: a kernel, a browser or a sheet's keys."""
     if nodeid.startswith("tests/browser/"):  # in halves, or they would outlast all the rest
         return "odd lessons" if re.search(r"\[\d[13579]_", nodeid) else "browser"
+    if nodeid.startswith("tests/site/"):  # they share one build of the site
+        return "site"
     if nodeid.startswith("tests/exercises/") and (sheet := re.search(r"[\[-](\d\d)-\w", nodeid)):
         return f"sheet {sheet[1]}"
     return nodeid.split("::")[0]
@@ -119,4 +121,4 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
         config.hook.pytest_deselected(items=slow)
     # The browser tests are the longest pieces, so they start first.
-    items.sort(key=lambda item: not item.nodeid.startswith("tests/browser/"))
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/browser/", "tests/site/")))

@@ -3,7 +3,10 @@ window.course = {
   panel: null,
 
   async open(path) {
-    const panel = await jupyterapp.commands.execute("docmanager:open", { path });
+    await this.watch(await jupyterapp.commands.execute("docmanager:open", { path }));
+  },
+
+  async watch(panel) {
     await panel.context.ready;
     await panel.revealed;
     await panel.sessionContext.ready;

@@ -106,7 +106,7 @@ def serve(
         os.chdir(job.scratch)
         os.environ.update(dict.fromkeys(FOLDERS, job.scratch))
         tempfile.tempdir = job.scratch
-        _lay_out(job.files)
+        lay_out(job.files)
         sys.path.append(os.getcwd())
         sys.argv = [""]
         sys.stdout = sys.stderr = stand_ins.Sink()
@@ -130,7 +130,7 @@ def serve(
         leave(1)
 
 
-def _lay_out(files: dict[str, bytes]) -> None:
+def lay_out(files: dict[str, bytes]) -> None:
     for name, data in files.items():
         with suppress(OSError, ValueError):  # an answer that needs it is then flagged
             Path(name).parent.mkdir(parents=True, exist_ok=True)

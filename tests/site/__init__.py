@@ -1,0 +1,1 @@
+"""The site that `course site` builds, in a real browser."""
