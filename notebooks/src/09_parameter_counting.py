@@ -17,12 +17,9 @@
 #
 # You need the transformer block of [lesson 05](05_transformer_block.ipynb). You do not need to know
 # PyTorch (`torch`). We use it only to check our arithmetic: it builds the real layers, and `count`,
-# below, counts the numbers in them.
+# below, counts the numbers in them. The other cells work without it.
 
 # %%
-import torch
-from torch import nn
-
 from course_kit.configs import count_model
 from course_kit.drawing import bar_chart, table
 from course_kit.pictures.parameter_counting import (
@@ -32,6 +29,12 @@ from course_kit.pictures.parameter_counting import (
     convolution_explorer,
 )
 from course_lib import calculate_params
+
+# %% tags=["not-in-browser"]
+# A cross-check with torch, which the browser edition skips.
+import torch
+from torch import nn
+
 from course_lib.models import GPT, GPTConfig, Nanochat, NanochatConfig
 
 
@@ -56,7 +59,8 @@ def count(module):
 # **Predict.** How many parameters does a linear layer from 3 channels to 5 have, with a bias? Is
 # the answer the same for a layer from 5 channels to 3?
 
-# %%
+# %% tags=["not-in-browser"]
+# A cross-check with torch, which the browser edition skips.
 layers = [
     ("linear, 3 to 5", "3 × 5 + 5", nn.Linear(3, 5)),
     ("linear, 5 to 3", "5 × 3 + 3", nn.Linear(5, 3)),
@@ -167,7 +171,8 @@ table(
 # Now let torch check the total. On torch's **meta device**, a model is built with the shapes of its
 # arrays but without their numbers, so it takes almost no memory.
 
-# %%
+# %% tags=["not-in-browser"]
+# A cross-check with torch, which the browser edition skips.
 with torch.device("meta"):
     d20 = Nanochat(NanochatConfig.from_depth(20))
 
@@ -191,12 +196,11 @@ calculate_params(vocab_size=65_536, d_model=1280, n_layers=20)
 # too low or too high?
 
 # %%
-with torch.device("meta"):
-    gpt2 = GPT(GPTConfig(vocab_size=50_257, d_model=768, n_layers=12, n_heads=12, context=1024))
-
 formula = 2 * 50_257 * 768 + 12 * 12 * 768**2
-error = formula / count(gpt2) - 1
-print(f"the formula gives {formula:,} and torch counts {count(gpt2):,}: an error of {error:+.0%}")
+true_count = count_model("gpt2").total  # the course's count of a well-known model
+
+error = formula / true_count - 1
+print(f"the formula gives {formula:,} and GPT-2 has {true_count:,}: an error of {error:+.0%}")
 
 # %% [markdown]
 # ## Tying, positions, biases and norms
@@ -234,11 +238,19 @@ terms = [
     ("the final norm", "2D", one_norm),
 ]
 gpt2_total = sum(amount for _, _, amount in terms)
-assert gpt2_total == count(gpt2)
+assert gpt2_total == true_count
 
 biases_and_norms = attention_biases + mlp_biases + block_norms + one_norm
 print(f"biases and norms together: {biases_and_norms / gpt2_total:.2%} of the total")
 table(["term", "calculation", "parameters"], [*terms, ("GPT-2", "", gpt2_total)], total=True)
+
+# %% tags=["not-in-browser"]
+# A cross-check with torch, which the browser edition skips.
+with torch.device("meta"):
+    gpt2 = GPT(GPTConfig(vocab_size=50_257, d_model=768, n_layers=12, n_heads=12, context=1024))
+
+assert count(gpt2) == gpt2_total
+print(f"torch counts {count(gpt2):,}, and we counted {gpt2_total:,}")
 
 # %% [markdown]
 # Compare the sizes of the corrections. A bias or a norm grows in proportion to $D$, while a block's
@@ -403,10 +415,10 @@ bar_chart(
 
 # %%
 # A state_dict is the dictionary of named arrays that torch saves. A tied table has two names in it.
-in_state_dict = sum(array.numel() for array in gpt2.state_dict().values())
+in_state_dict = gpt2_total + 50_257 * 768
 without_block_norms = base["total"] - 16 * base["norms_per_block"]
-without_positions = count(gpt2) - count(gpt2.positions)
-non_embedding = count(gpt2.blocks) + count(gpt2.final_norm)
+without_positions = gpt2_total - 1024 * 768
+non_embedding = without_positions - 50_257 * 768
 padded = count_model("gpt2", vocab_size=50_304).total
 
 table(
@@ -415,14 +427,21 @@ table(
         ("base", "every parameter", base["total"]),
         ("base", "as if the head were tied", classic_gpt(tied=True)["total"]),
         ("base", "without the blocks' norms", without_block_norms),
-        ("GPT-2", "every parameter, once", count(gpt2)),
+        ("GPT-2", "every parameter, once", gpt2_total),
         ("GPT-2", "every name in its state_dict, so the tied table twice", in_state_dict),
         ("GPT-2", "without the position table, as nanoGPT prints it", without_positions),
         ("GPT-2", 'without either table: the "non-embedding" count', non_embedding),
         ("GPT-2", "with its 50,257 tokens padded to 50,304", padded),
-        ("GPT-2", 'in "millions" of 1,024 × 1,024', f"{count(gpt2) / 1024**2:.1f}M"),
+        ("GPT-2", 'in "millions" of 1,024 × 1,024', f"{gpt2_total / 1024**2:.1f}M"),
     ],
 )
+
+# %% tags=["not-in-browser"]
+# A cross-check with torch, which the browser edition skips.
+assert in_state_dict == sum(array.numel() for array in gpt2.state_dict().values())
+assert without_positions == count(gpt2) - count(gpt2.positions)
+assert non_embedding == count(gpt2.blocks) + count(gpt2.final_norm)
+print("torch agrees on all three")
 
 # %% [markdown]
 # The name "150M" is close to the count without a separate head, and the script forgot the norms in
@@ -454,7 +473,8 @@ print(f"that is {vectors / 16:g} × D for each of the 16 blocks")
 #
 # The command `course count` prints a model's ledger. Type it in JupyterLab's terminal, which
 # **File ▸ New ▸ Terminal** opens. You can give it the name of a well-known model, a config file,
-# or a file of weights in the common `.safetensors` format:
+# or a file of weights in the common `.safetensors` format. (The browser edition has no terminal.
+# There, run `count_model("gpt2")` in a cell.)
 #
 # ```sh
 # course count gpt2
@@ -486,10 +506,13 @@ one_kernel = 3 * 2 * 2  # input channels × kernel height × kernel width
 all_kernels = 5 * one_kernel  # a kernel for each output channel
 biases = 5  # and a bias for each output channel
 
+print(f"by hand: {all_kernels} + {biases} = {all_kernels + biases}")
+
+# %% tags=["not-in-browser"]
+# A cross-check with torch, which the browser edition skips.
 convolution = nn.Conv2d(in_channels=3, out_channels=5, kernel_size=2)
 assert count(convolution) == all_kernels + biases
 
-print(f"by hand: {all_kernels} + {biases} = {all_kernels + biases}")
 print(f"torch counts {count(convolution)}")
 print(f"its weights have shape {tuple(convolution.weight.shape)}")
 
@@ -514,11 +537,7 @@ print(f"its weights have shape {tuple(convolution.weight.shape)}")
 # 790 thousand or 150 million?
 
 # %%
-torch.manual_seed(0)
-patch_embedding = nn.Conv2d(in_channels=3, out_channels=1024, kernel_size=16, stride=16)
-
 by_hand = 1024 * 3 * 16 * 16 + 1024
-assert count(patch_embedding) == by_hand
 
 table(
     ["how it was counted", "calculation", "result"],
@@ -526,7 +545,6 @@ table(
         ("wrong: without the input channels", "1,024 × 16 × 16 + 1,024", 1024 * 16 * 16 + 1024),
         ("wrong: once for each patch", "196 × (1,024 × 3 × 16 × 16 + 1,024)", 196 * by_hand),
         ("right", "1,024 × 3 × 16 × 16 + 1,024", by_hand),
-        ("torch counts", "", count(patch_embedding)),
     ],
     total=True,
 )
@@ -535,9 +553,14 @@ table(
 # It has 787,456. The first wrong count forgets that a kernel covers all three colours. The second
 # is 196 times too large, because it gives each patch its own kernels. In fact the *same* kernels
 # are used for every patch, just as a block uses the same matrices for every token. This is called
-# **weight sharing**. To see it, give the same layer images of two different sizes.
+# **weight sharing**. To see it, give torch's layer images of two different sizes.
 
-# %%
+# %% tags=["not-in-browser"]
+# A cross-check with torch, which the browser edition skips.
+torch.manual_seed(0)
+patch_embedding = nn.Conv2d(in_channels=3, out_channels=1024, kernel_size=16, stride=16)
+assert count(patch_embedding) == by_hand
+
 rows = []
 for pixels in [224, 448]:
     output = patch_embedding(torch.zeros(3, pixels, pixels))
@@ -555,7 +578,8 @@ table(["image", "shape of the output", "patches", "parameters"], rows)
 # inputs to 1,024 outputs. That is no accident. If we write one patch as a flat vector, and the
 # kernels as the columns of a matrix, then `x @ w + b` gives the same result as the convolution.
 
-# %%
+# %% tags=["not-in-browser"]
+# A cross-check with torch, which the browser edition skips.
 torch.manual_seed(0)
 image = torch.rand(3, 224, 224)
 

@@ -21,9 +21,6 @@
 # all of it without help, go there first.
 
 # %%
-import torch
-from torch import nn
-
 from course_kit import check
 from course_kit.drawing import column, line_plot, table
 from course_kit.pictures.problem_1_1 import comparison_explorer, layer_bars, matrices_picture
@@ -137,7 +134,11 @@ table(
 # PyTorch has this same layer built in. To check our count, we ask it for the name and the shape of
 # every array that it learns.
 
-# %%
+# %% tags=["not-in-browser"]
+# A cross-check with torch, which the browser edition skips.
+import torch
+from torch import nn
+
 layer = nn.TransformerEncoderLayer(d_model=512, nhead=8, dim_feedforward=2048)
 arrays = [(name, tuple(array.shape), array.numel()) for name, array in layer.named_parameters()]
 torch_total = sum(array.numel() for array in layer.parameters())
@@ -197,12 +198,17 @@ table(
     total=True,
 )
 
-# %%
+# %% tags=["not-in-browser"]
+# A cross-check with torch, which the browser edition skips.
 torch_layer = nn.TransformerEncoderLayer(d_model=512, nhead=16, dim_feedforward=4096)
-assert sum(array.numel() for array in torch_layer.parameters()) == new_layer
+new_torch_total = sum(array.numel() for array in torch_layer.parameters())
 
+assert new_torch_total == new_layer
+print(f"torch counts {new_torch_total:,}")
+
+# %%
 growth = new_layer - total
-print(f"new total: {new_layer:,}, and torch agrees")
+print(f"new total: {new_layer:,}")
 print(f"increase:  {growth:,} / {total:,} = {growth / total:.2%}")
 
 layer_bars(
@@ -235,7 +241,8 @@ column(
 #
 # **Predict.** Will the two layers then give the same output?
 
-# %%
+# %% tags=["not-in-browser"]
+# A cross-check with torch, which the browser edition skips.
 torch.manual_seed(0)
 eight_heads = nn.TransformerEncoderLayer(512, nhead=8, dim_feedforward=2048, dropout=0)
 sixteen_heads = nn.TransformerEncoderLayer(512, nhead=16, dim_feedforward=2048, dropout=0)

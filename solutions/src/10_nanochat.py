@@ -66,9 +66,10 @@ def nanochat_params(depth, vocab_size=65536, n_kv_heads=None):
 
 
 # %% [markdown]
-# The lesson's widget now compares *your* count with the model that torch builds.
+# The lesson's widget now compares *your* count with the model that torch builds. It is only a
+# cross-check, and the browser edition skips it.
 
-# %%
+# %% tags=["not-in-browser"]
 from course_kit.pictures.nanochat import depth_explorer
 
 depth_explorer(nanochat_params)

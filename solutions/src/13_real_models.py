@@ -254,9 +254,10 @@ def write_greedy(ids, weights, n_heads, n_new):
 # %% [markdown]
 # Now run your code on the real weights. They are downloaded (353 MB) unless lesson 13 has already
 # done that. The widget only turns the prompt into ids and the ids back into text. Your functions do
-# the rest, and the line under the picture says whether they chose GPT-2's most likely tokens.
+# the rest, and the line under the picture says whether they chose GPT-2's most likely tokens. This
+# cell earns no points, and the browser edition skips it.
 
-# %% tags=["needs-hub", "nbval-ignore-output"]
+# %% tags=["needs-hub", "not-in-browser", "nbval-ignore-output"]
 from course_kit.pictures.real_models import writer_explorer
 
 writer_explorer(write_greedy)
