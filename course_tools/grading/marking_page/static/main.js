@@ -121,5 +121,6 @@ addEventListener("focusout", () => setTimeout(draw));
 addEventListener("click", ({ detail, target }) => detail && target.closest("button, summary, [type=checkbox]")?.blur());
 addEventListener("hashchange", () => route());
 addEventListener("beforeunload", (event) => state.lost && outbox.length && event.preventDefault());
+state.who = recall("who", localStorage.getItem(`${folder} who`)) ?? "";
 await sync();
-useName(recall("who", localStorage.getItem(`${folder} who`)));
+useName(state.who);

@@ -4,10 +4,13 @@ import { act, commentField, markChange, pointsField, show } from "./actions.js";
 import { hasChanged, isScored, markOf, pointsOf, scoreOf, state } from "./marks.js";
 import { $, element, listKeys, notice, number, recall, remember, request, useTemplate } from "./page.js";
 
+// A settled submission stays in the list until the marker leaves it, so that the list does not move.
+let listed = [];
+addEventListener("hashchange", () => (listed = []));
+
 export async function submissionsView(onlyFlagged) {
   let { roll } = await request("class");
-  // A submission stays in the list once it is settled, so that the list does not move.
-  const listed = roll.filter(({ flags }) => flags.length || !onlyFlagged).map(({ id }) => id);
+  listed = roll.filter(({ id, flags }) => flags.length || !onlyFlagged || listed.includes(id)).map(({ id }) => id);
   let found = listed;
   let current = recall("submission", null);
   let shown = null;
