@@ -55,7 +55,8 @@ welcome.study_loop()
 # %% [markdown]
 # Both are your own copies, so change any number that makes you curious. Starting the course again
 # never overwrites your edits. To get a fresh copy of a notebook, rename yours and start the course
-# again.
+# again. In the browser edition, which runs on the course's web site, choose **Get a fresh copy**
+# above the notebook.
 #
 # Lessons often stop and ask you to **predict**. Choose an answer before you go on, even if it is
 # a guess. Nearly any result looks obvious once you have seen it, and only a guess made beforehand
@@ -352,6 +353,21 @@ check("subtract_mean", subtract_mean)
 hint("subtract_mean")
 
 # %% [markdown]
+# ## Practice
+#
+# A worksheet asks each question once. To repeat an idea until it is easy, call `practice` with a
+# topic or a lesson's number. It asks a question with new numbers each time, and checks your answer
+# as `check` does. A kind of question that you miss comes back later. Nothing here is graded.
+#
+# Type your answers into the boxes, and press **Check**. With no topic, `practice()` lists the
+# topics and how you have done in each.
+
+# %% tags=["nbval-ignore-output"]
+from course_kit import practice
+
+practice(0)  # this lesson's number
+
+# %% [markdown]
 # ## Your progress
 #
 # `check` sees what is in the notebook's memory. An instructor sees only the file, so **save** each
@@ -376,7 +392,8 @@ progress_board()
 # ```
 #
 # Type the lessons' other commands, such as `course count`, there too. In a terminal outside
-# JupyterLab, go to the course's folder and write `python course.py` in place of `course`.
+# JupyterLab, go to the course's folder and write `python course.py` in place of `course`. The
+# browser edition has no terminal, so use the board there.
 #
 # An instructor uses the same cases with other numbers, so a right answer stays right. If the board
 # disagrees with a `check` in your notebook, then usually the file is not saved, or the answer needs

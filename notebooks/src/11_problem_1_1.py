@@ -366,6 +366,15 @@ line_plot(
 # its last bias. That takes our layer from 3,152,384 parameters to 5,251,584, an increase of 66.59%.
 # A percentage increase is measured against the old total.
 #
+# In an exam, the sizes will be different. `practice` asks the same kind of question with new ones,
+# as often as you like.
+
+# %% tags=["nbval-ignore-output"]
+from course_kit import practice
+
+practice("encoder_layer")
+
+# %% [markdown]
 # ## The worksheet
 #
 # We counted with fixed numbers here. In [worksheet 11](../exercises/11_problem_1_1.ipynb) you hand

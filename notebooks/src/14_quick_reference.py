@@ -8,7 +8,8 @@
 # [Notation](#Notation) · [Formulas](#Formulas) · [Shapes](#Shapes) · [Snippets](#Snippets) ·
 # [Counting](#Counting) · [Well-known models](#Well-known-models) · [Symptom to
 # cause](#Symptom-to-cause) · [Common mistakes](#Common-mistakes) · [Glossary](#Glossary) · [Topic to
-# lesson](#Topic-to-lesson) · [Papers](#Papers) · [A final checklist](#A-final-checklist)
+# lesson](#Topic-to-lesson) · [Practice](#Practice) · [Papers](#Papers) · [A final
+# checklist](#A-final-checklist)
 
 # %%
 import numpy as np
@@ -665,6 +666,18 @@ table(["the claim", "what is true", "lesson"], mistakes)
 # | prefill and decode; flash attention; int8; beam search; speculative decoding | [22](22_fast_inference.ipynb) |
 # | routing; the balancing loss; active parameters; latent attention | [23](23_experts.ipynb) |
 #
+# ## Practice
+#
+# `practice` asks questions like those of an exam, with new numbers each time, and names the mistake
+# in a wrong answer. Give it a topic from this table, a lesson's number, one question's name, or
+# `"all"`. The last column is your own record.
+
+# %% tags=["nbval-ignore-output"]
+from course_kit import practice
+
+practice()
+
+# %% [markdown]
 # ## Papers
 #
 # | paper | read it for |
