@@ -50,6 +50,7 @@ def course_files(copy: Mapping[str, bytes], runnable: set[str]) -> dict[str, byt
     sheets = {Path(path).stem for path in runnable if path.startswith("exercises/")}
     graded = {Path(path).stem for path in copy if re.fullmatch(r"exercises/\w+\.ipynb", path)}
     files = {name: text.encode() for name, text in _FOR_THE_BROWSER.items()}
+    files["course_startup.py"] = (STATIC / "startup.py").read_bytes()
     for name, data in copy.items():
         checked = re.match(r"exercises/checks/(\w+)", name)
         if name.partition("/")[0] in COURSE or _GRADER.fullmatch(name):

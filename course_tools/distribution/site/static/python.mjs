@@ -24,12 +24,6 @@ export async function loadPyodide(options) {
 
   const extractDir = pyodide.runPython("import site; site.getsitepackages()[0]");
   for (const archive of archives) pyodide.unpackArchive(await archive, "zip", { extractDir });
-  // Jedi would add 5 MB. Without it, Tab still completes names and attributes.
-  pyodide.runPython(`
-import os
-with open("/tmp/startup.py", "w") as file:
-    file.write("get_ipython().Completer.use_jedi = False")
-os.environ["PYTHONSTARTUP"] = file.name
-`);
+  pyodide.runPython(`import os; os.environ["PYTHONSTARTUP"] = "${extractDir}/course_startup.py"`);
   return pyodide;
 }
