@@ -17,6 +17,7 @@ COMMANDS = {
     "chat": "talk to a speedrun's model, or to a Llama from the hub",
     "grade": "grade a folder or zip of submissions",
     "mark": "mark written answers and settle flags, in the browser",
+    "term": "add up a term's grade folders, and see who is falling behind",
     "sample-class": "make up a class to try grading on",
     "release": "write a student copy and a Gradescope autograder",
     "site": "write the course as a web site that runs in the browser",

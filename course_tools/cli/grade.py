@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from course_lib.errors import CourseError
-from course_tools.cli._typer import run
+from course_tools.cli._typer import printable, run
 from course_tools.grading.batch import Options, Summary, grade_class
 from course_tools.grading.deadlines.terms import DeadlineOptions
 from course_tools.grading.intake.archives import FileLimits
@@ -174,15 +174,10 @@ def grade(
         print("\nInterrupted. The same command goes on from here.", file=sys.stderr)
         raise typer.Exit(130) from None
     for line in _summary(finished, out):
-        print(_printable(line))
+        print(printable(line))
     if finished.problems:
         advice = "Correct this, and grade again."
-        raise CourseError("\n".join(["", *map(_printable, finished.problems), advice]))
-
-
-def _printable(line: str) -> str:
-    """A file's name must not be able to steer the terminal."""
-    return "".join(c if c >= " " and not "\x7f" <= c <= "\x9f" else "?" for c in line)
+        raise CourseError("\n".join(["", *map(printable, finished.problems), advice]))
 
 
 def _cores() -> int:

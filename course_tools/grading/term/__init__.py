@@ -1,0 +1,1 @@
+"""`course term`: joins grade folders into one total for each student."""
