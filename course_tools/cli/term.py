@@ -80,7 +80,10 @@ def _summary(term: Term, out: Path) -> list[str]:
         kept = "; never dropped" * (name in term.scheme.kept)
         lines.append(f"  {name:<{width}} {term.scheme.share(name):5.1f}%  {counts}{kept}")
     for heading, found in (
-        ("No total yet", [(row.label, row.held) for row in term.unsettled if row.held]),
+        (
+            "No total until this is settled",
+            [(row.label, row.held) for row in term.unsettled if row.held],
+        ),
         ("Counted, but flagged", [(r.label, r.flags) for r in term.unsettled if not r.held]),
     ):
         if found:

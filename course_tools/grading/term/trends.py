@@ -10,6 +10,7 @@ from course_tools.grading.term.totals import Row
 
 RECENT = 3  # folders, or the later half of a shorter term
 LOW, FALL = 40, 25  # percentage points
+UNFIXED = {"both_bugs_remain", "unchanged"}  # these name other bugs on each worksheet
 
 
 @dataclass
@@ -81,7 +82,7 @@ def persisting(rows: Sequence[Row], parts: Sequence[Part]) -> list[Persisting]:
     for at, row in enumerate(rows):
         for name, entry in ((name, cell.entry) for name, cell in row.cells.items() if cell.entry):
             sizes[name] += 1
-            for mistake in entry.mistakes:
+            for mistake in entry.mistakes - UNFIXED:
                 made[mistake][at].append(name)
     found = []
     for mistake, makers in made.items():
