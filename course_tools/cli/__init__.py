@@ -15,6 +15,7 @@ COMMANDS = {
     "speedrun": "train a tiny chat model, from tokenizer to rewards",
     "sample": "write text from a checkpoint",
     "chat": "talk to a speedrun's model, or to a Llama from the hub",
+    "exam": "write each student an exam with their own numbers",
     "grade": "grade a folder or zip of submissions",
     "mark": "mark written answers and settle flags, in the browser",
     "term": "add up a term's grade folders, and see who is falling behind",

@@ -43,6 +43,10 @@ def grade(
             "those that most of the class handed in."
         ),
     ] = None,
+    exam: Annotated[
+        Path | None,
+        typer.Option(help="The folder that `course exam` wrote. The grade folder keeps a copy."),
+    ] = None,
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Notebooks at a time; by default, one a core.")
     ] = None,
@@ -164,6 +168,7 @@ def grade(
         drop=drop or (),
         use=use or (),
         update=update,
+        exam=exam,
         deadline=DeadlineOptions(due, late_percent, grace, time_zone, extensions, late_days),
     )
     if gaps := unconfined():

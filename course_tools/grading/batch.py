@@ -21,6 +21,9 @@ from course_tools.grading.deadlines.best import Chooser
 from course_tools.grading.deadlines.lateness import Clock
 from course_tools.grading.deadlines.schedule import Schedule
 from course_tools.grading.deadlines.terms import NONE, DeadlineOptions
+from course_tools.grading.exams import typed
+from course_tools.grading.exams.record import SHEET
+from course_tools.grading.exams.sitting import open_sitting
 from course_tools.grading.folder import OUTDATED_UPLOAD, GradeFolder
 from course_tools.grading.intake import versions
 from course_tools.grading.intake.archives import digest_of, open_download
@@ -68,6 +71,7 @@ class Options:
     use: Sequence[str] = ()
     update: bool = False
     deadline: DeadlineOptions = field(default_factory=DeadlineOptions)
+    exam: Path | None = None  # the folder that `course exam` wrote
 
 
 @dataclass
@@ -214,6 +218,9 @@ class _Run:
         self.downloaded: list[str] = []  # those whose latest attempt is in this run's download
         state.limits = _changed(state.limits, options.limits)
         state.file_limits = _changed(state.file_limits, options.limits)
+        self.sitting = open_sitting(options.exam, folder, state, assignment)
+        if self.sitting:
+            self.course = assignment.sheets
 
     def settle_export(self, given: OpenExport | None) -> OpenExport | None:
         """The gradebook to check the names against and to fill: the one given, or the last."""
@@ -252,9 +259,10 @@ class _Run:
         elif self.state.roster:
             self.say(f"For an upload.csv, give --gradebook {self.state.roster.file} once more.")
 
-    def read_download(self, path: Path) -> dict[str, list[str]]:
-        """Add it to the class. Returns the students whose files now go by other names."""
+    def _submissions_in(self, path: Path) -> list[Submission]:
         state, course = self.state, self.assignment.sheets | self.course
+        if self.sitting and path.is_file() and path.suffix.lower() in typed.SUFFIXES:
+            return typed.read_typed(path, self.sitting.exam, self.options.encoding, self.say)
         rosters = [
             each for each in (state.roster, state.groups) if each and each.layout == "canvas"
         ]
@@ -263,6 +271,7 @@ class _Run:
         earlier = [(f.name, each.student) for each in state.submissions for f in each.files()]
         clues = Clues(name, not path.is_dir(), state.pattern, list(course), ids, earlier)
         reader = Reader(course, state.graded_sheets, state.file_limits, self.folder.keep)
+        reader = self.sitting.reader() if self.sitting else reader
         with open_download(path, state.file_limits, skip=self.folder.path) as entries:
             uploads, state.ignored = assign(entries, clues)
             if not uploads:
@@ -270,9 +279,13 @@ class _Run:
             owned = defaultdict(list)
             for upload in uploads:
                 owned[upload.owner].append(upload)
-            found = [
+            return [
                 reader.submission(*own) for own in progress(owned.items(), len(owned), "Reading")
             ]
+
+    def read_download(self, path: Path) -> dict[str, list[str]]:
+        """Add it to the class. Returns the students whose files now go by other names."""
+        state, found = self.state, self._submissions_in(path)
         layouts = Counter(each.owner.layout for each in found).most_common()
         sizes = [f"{counted(size, 'student')} ({LAYOUTS[layout]})" for layout, size in layouts]
         self.summary.found = f"Found {' and '.join(sizes)}."
@@ -317,7 +330,10 @@ class _Run:
                 f"{name} was handed in by {turnout.counts[name]} of {turnout.size}, and does not "
                 "count. If it was due, name every worksheet that was with --worksheet."
             )
-        self.summary.notices += self.assignment.fix(due, self.course, state.seed, options.update)
+        if not self.sitting:
+            self.summary.notices += self.assignment.fix(
+                due, self.course, state.seed, options.update
+            )
         names = [key.name for name in due for key in self.assignment.sheets[name][1]]
         for name in options.drop:
             if name != NONE and name not in names:
@@ -333,6 +349,7 @@ class _Run:
         """Find whose each submission is, and with that, their times and deadlines."""
         state = self.state
         suspects = list(look_alikes(state.submissions, list(self.course)))
+        suspects = [each for each in suspects if not (self.sitting and self.sitting.clears(each))]
         matches = match_class(state.submissions, state.roster, state.groups, suspects)
         if state.groups and state.roster and (lost := strangers(state.roster, state.groups)):
             self.say(f"In {state.groups.file}, but not in {state.roster.file}: {listed(lost)}.")
@@ -344,13 +361,16 @@ class _Run:
         return matches
 
     def grade(self, matches: dict[str, Match], log: MarkLog, private: list[Path]) -> Results:
-        state, due = self.state, self.state.graded_sheets
-        grades = Grades(
-            self.folder, {name: self.assignment.sheets[name] for name in due}, state.limits
-        )
+        state, due, sitting = self.state, self.state.graded_sheets, self.sitting
+        if sitting:
+            grades: Grades = sitting.grades
+            submissions, private = sitting.seat(matches, self.say), [*private, *sitting.secrets]
+        else:
+            sheets = {name: self.assignment.sheets[name] for name in due}
+            grades, submissions = Grades(self.folder, sheets, state.limits), state.submissions
         files = [
             (sheet, file)
-            for submission in state.submissions
+            for submission in submissions
             for sheet in due
             for _, file in versions.contenders(submission, sheet, every=sheet in self.clocks)
         ]
@@ -370,8 +390,10 @@ class _Run:
             return student_record(submission, match, choice, worksheets, grades), choice
 
         students, chooser = [], Chooser(worksheets, self.clocks, log, self.say)
-        for submission in state.submissions:
+        for submission in submissions:
             student, choice = chooser.student(submission, partial(record, submission))
+            if sitting:
+                sitting.complete(student, choice.files.get(SHEET))
             students.append(student)
             ids = (grades.id_of(sheet, file) for sheet, file in choice.files.items())
             self.summary.newly_graded += sum(id not in grades.reused for id in ids)

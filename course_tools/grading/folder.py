@@ -95,12 +95,15 @@ class GradeFolder:
     def keep(self, data: bytes) -> str:
         """Store a student's module, data file or picture, under its digest."""
         digest = digest_of(data)
-        if not (self.state / "files" / digest).exists():
+        if not self.kept_path(digest).exists():
             self.write(f".state/files/{digest}", data)
         return digest
 
     def kept(self, digest: str) -> bytes:
-        return (self.state / "files" / digest).read_bytes()
+        return self.kept_path(digest).read_bytes()
+
+    def kept_path(self, digest: str) -> Path:
+        return self.state / "files" / digest
 
     def _load(self, path: Path, kind: type[Stored]) -> Stored | None:
         advice = "Move it away and grade the download again; the marks are kept."

@@ -112,6 +112,7 @@ class Student(Struct):
     acceptable: list[str] = []  # flags that a marker may accept; those accepted leave `flags`
     lateness: dict[str, Lateness] = {}  # by worksheet, where it has a deadline
     penalty: float = 0.0  # points; `total` is after it, and `points` and `subtotals` are before
+    questions: dict[str, str] = {}  # by exercise, where an exam gave them one of their own
 
     @property
     def label(self) -> str:

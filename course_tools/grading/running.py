@@ -23,6 +23,8 @@ Item = TypeVar("Item")
 
 
 class Grades:
+    wants_values = False
+
     def __init__(self, folder: GradeFolder, sheets: Course, limits: Limits) -> None:
         self.folder, self.sheets, self.limits = folder, sheets, limits
         grader = _grader_digest()
@@ -56,6 +58,7 @@ class Grades:
                 file.cells,
                 {p: self.folder.kept(d) for p, d in file.beside.items()},
                 file.saved,
+                self.wants_values,
             )
             for id, (sheet, file) in waiting.items()
         )

@@ -30,6 +30,13 @@ class Spreadsheet:
         found = [i for i, cell in enumerate(self.header) if fold(cell) == fold(heading)]
         return found[0] if found else None
 
+    def require_no_stray_cells(self, row: Row, where: str, what: str) -> None:
+        if "".join(row[len(self.header) :]).strip():
+            raise CourseError(
+                f"{where} has more cells than headings. Put quotation marks around {what} that "
+                f"has a {self.delimiter!r} in it."
+            )
+
     def number(self, value: float | None) -> str:
         """Spreadsheets that save with semicolons are those that write decimal commas."""
         return number(value).replace(".", ",") if self.delimiter == ";" else number(value)

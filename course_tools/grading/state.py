@@ -21,6 +21,13 @@ class Export(Struct):
     encoding: str | None = None
 
 
+class KeptExam(Struct):
+    """The last `--exam`. The grade folder holds a copy of its record under the digest."""
+
+    folder: str
+    digest: str
+
+
 class Class(Struct):
     """Every download so far, as code, and the choices that later runs keep."""
 
@@ -39,6 +46,7 @@ class Class(Struct):
     groups: Roster | None = None
     export: Export | None = None
     calendar: Calendar = field(default_factory=Calendar)
+    exam: KeptExam | None = None
 
     @property
     def graded_sheets(self) -> list[str]:

@@ -111,11 +111,15 @@ def _doubt_text_cells(student: Student, result: Result, file: File, is_value: bo
 
 
 def name_pages(students: list[Student]) -> None:
-    """Give each a file name that is legal, and no one else's, on Windows and macOS too."""
     taken: set[str] = set()
     for student in students:
-        stem = sanitize_filename(student.student, "_", "universal", max_len=120) or "_"
-        if stem.casefold() in taken:
-            stem += f" {digest_of(student.student.encode())[:8]}"
-        taken.add(stem.casefold())
-        student.feedback = f"feedback/{stem}.html"
+        student.feedback = f"feedback/{free_stem(student.student, taken)}.html"
+
+
+def free_stem(name: str, taken: set[str]) -> str:
+    """Take a file name that is legal, and no one else's, on Windows and macOS too."""
+    stem = sanitize_filename(name, "_", "universal", max_len=120) or "_"
+    if stem.casefold() in taken:
+        stem += f" {digest_of(name.encode())[:8]}"
+    taken.add(stem.casefold())
+    return stem

@@ -1,6 +1,8 @@
 """Points, counts and lists as an instructor reads them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+Say = Callable[[str], None]  # takes a notice for the command's summary
 
 
 def number(value: float | None) -> str:

@@ -54,6 +54,7 @@ class Result(Struct):
     code: str = ""  # the text of that line
     step_values: Example | None = None
     also: list[str] = []  # the smaller matters, with which `message` ends
+    lesson: str = ""  # the one that has the `section`, where `sheet` is an exam
 
     def __post_init__(self) -> None:
         if self.mistake and not self.mistakes:  # stored by a release that named only one

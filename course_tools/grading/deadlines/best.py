@@ -17,7 +17,7 @@ from course_tools.grading.marks.log import MarkLog
 from course_tools.grading.marks.markable import Markable
 from course_tools.grading.marks.rubric import points_for
 from course_tools.grading.records import FORMAT, TOTAL, Mark, Results, Student, Worksheet
-from course_tools.grading.wording import counted, number
+from course_tools.grading.wording import Say, counted, number
 
 _SWITCH = "the attempt that counts"  # in the log, in place of a marker
 
@@ -42,7 +42,7 @@ class Chooser:
     worksheets: list[Worksheet]
     clocks: dict[str, Clock]
     log: MarkLog
-    say: Callable[[str], None]
+    say: Say
 
     def student(self, submission: Submission, record: Record) -> tuple[Student, versions.Choice]:
         """`record` gives the student's record, if these attempts count for these worksheets."""

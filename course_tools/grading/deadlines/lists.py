@@ -1,22 +1,17 @@
-"""The instructor's lists of extensions and of late days, and whom each of their names means."""
+"""The instructor's lists of extensions and of late days."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 from course_kit.files import assumed_encoding
 from course_lib.errors import CourseError
 from course_tools.grading.deadlines.times import Time, is_day_first, read_time
-from course_tools.grading.intake.owners import Person, words
-from course_tools.grading.intake.roster import Match
-from course_tools.grading.intake.submissions import Submission
 from course_tools.grading.spreadsheet import Row, fold, from_text, parse_number, read_table
-from course_tools.grading.wording import listed
+from course_tools.grading.wording import Say, listed
 
 Value = TypeVar("Value")
-Say = Callable[[str], None]
 _DUE = ("due", "due date", "new due date", "deadline", "extension")
 _DAYS = ("days", "days late", "late days", "late_days")
 
@@ -67,11 +62,7 @@ def _rows(
     found = []
     for number, row in enumerate(table.rows, table.first_row):
         name, cell = from_text(row[names].strip()), row[values].strip()
-        if "".join(row[len(table.header) :]).strip():
-            raise CourseError(
-                f"Row {number} of {path.name} has more cells than headings. Put quotation marks "
-                f"around a name or a date that has a {table.delimiter!r} in it."
-            )
+        table.require_no_stray_cells(row, f"Row {number} of {path.name}", "a name or a date")
         if cell and not name:
             raise CourseError(f"Row {number} of {path.name} names no student.")
         found += [(number, name, cell)] * bool(cell)
@@ -92,47 +83,3 @@ def _values(
         if found.setdefault(fold(name), (name, value))[1] != value:
             raise CourseError(f"{path.name} has two different rows for {name}; keep one.")
     return list(found.values())
-
-
-class Names:
-    """Finds the submission of a student or a team, by any name that an instructor would type."""
-
-    def __init__(
-        self, submissions: list[Submission], matches: dict[str, Match], enrolled: Iterable[Person]
-    ) -> None:
-        self.exact = {fold(each.student): each.student for each in submissions}
-        # Beside each key's submissions is "", if it also fits someone who has handed in nothing.
-        self.keys: dict[str, set[str]] = defaultdict(set)
-        present: set[str] = set()
-        for each in submissions:
-            match = matches[each.student]
-            people = (*each.owner.members, *match.people, *match.contested)
-            present.update(person.id for person in people)
-            # Moodle's number for a team is some student's number too.
-            named = Person(each.owner.named.name) if match.is_team else each.owner.named
-            for key in (key for person in (named, *people) for key in _keys(person)):
-                self.keys[key].add(each.student)
-        for person in (person for person in enrolled if person.id not in present):
-            for key in _keys(person):
-                self.keys[key].add("")
-
-    def find(self, name: str) -> set[str]:
-        """Empty for a name that is unknown, and several for one that is ambiguous."""
-        if fold(name) in self.exact:
-            return {self.exact[fold(name)]}
-        return next((self.keys[key] for key in _spellings(name) if key in self.keys), set())
-
-
-def _keys(person: Person) -> set[str]:
-    cells = filter(None, (person.label, person.id, person.name, *person.logins))
-    return {key for cell in cells for key in _spellings(cell)}
-
-
-def _spellings(name: str) -> Iterator[str]:
-    """The closest first. A spreadsheet drops leading zeros, and Canvas runs a name together."""
-    text = fold(name)
-    yield text
-    yield text.lstrip("0") if text.isdecimal() else text.partition("@")[0]
-    if "@" not in text and not any(map(str.isdigit, text)):
-        pieces = words(text)
-        yield from ("".join(pieces[at:] + pieces[:at]) for at in range(len(pieces)))

@@ -9,7 +9,7 @@ from dataclasses import astuple, dataclass, field
 
 from course_lib.errors import CourseError
 from course_tools.grading.deadlines.lateness import Clock
-from course_tools.grading.deadlines.lists import Names, Say, read_days, read_extensions
+from course_tools.grading.deadlines.lists import read_days, read_extensions
 from course_tools.grading.deadlines.terms import (
     NONE,
     Deadline,
@@ -18,13 +18,14 @@ from course_tools.grading.deadlines.terms import (
     read_percent,
 )
 from course_tools.grading.deadlines.times import Time, find_zone, is_day_first, own_zone, read_time
+from course_tools.grading.intake.names import Names
 from course_tools.grading.intake.owners import Flag
 from course_tools.grading.intake.roster import Match
 from course_tools.grading.intake.submissions import Attempt, Submission
 from course_tools.grading.lms.moodle_dates import Dates
 from course_tools.grading.spreadsheet import fold
 from course_tools.grading.state import Class
-from course_tools.grading.wording import counted, listed, number
+from course_tools.grading.wording import Say, counted, listed, number
 
 
 @dataclass

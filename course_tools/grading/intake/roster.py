@@ -205,7 +205,7 @@ class _Directory:
 
 
 def _keys(person: Person) -> set[str]:
-    cells = [person.id, person.name, *person.logins]
+    cells = [person.id, person.name, person.label, *person.logins]
     keys = {*map(fold, cells), *(fold(cell).partition("@")[0] for cell in cells)}
     return (keys | {_sorted_words(person.name)}) - {""}
 

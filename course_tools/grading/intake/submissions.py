@@ -19,7 +19,7 @@ from course_tools.grading.intake.archives import (
 )
 from course_tools.grading.intake.companions import companions
 from course_tools.grading.intake.layouts import is_download
-from course_tools.grading.intake.notebook_files import Ungradable, read_notebook
+from course_tools.grading.intake.notebook_files import Notebook, Ungradable, read_notebook
 from course_tools.grading.intake.owners import Owner, Upload
 from course_tools.grading.intake.recognise import is_the_solution, recognise, untouched
 from course_tools.grading.intake.written import ELSEWHERE, Writings
@@ -55,6 +55,7 @@ class File(Struct, omit_defaults=True):
     stranded: list[str] = []
     annotated: list[str] = []
     beside: dict[str, str] = {}
+    papers: list[str] = []  # the codes of the exam papers that it is, or was made from
     # Where there are no sheets, why: in a few words, and in a sentence.
     status: str = ""
     problem: str = ""
@@ -146,13 +147,18 @@ class Reader:
         notebook = read_notebook(data, name)
         if (size := sum(len(cell.source) for cell in notebook.cells)) > self.limits.code_mb * MB:
             raise past_limit("too large", f"{name} has {size / MB:,.1f} MB of code", "code-mb")
+        self._recognise(file, notebook, name)
+        if is_assumed(encoding := guess_encoding(data)):
+            file.assumed_encoding = encoding or ""
+
+    def _recognise(self, file: File, notebook: Notebook, name: str) -> None:
+        if any("course_kit.exam_paper" in cell for cell in notebook.code):
+            raise Ungradable("an exam paper", f"{name} is an exam paper, which needs --exam.")
         sheets = recognise(notebook.code, self.course, self.expected)
         if "solutions" in file.name.split("/") and is_the_solution(notebook.code, sheets[0]):
             raise Ungradable("the course's own solution", f"{file.name} is the course's solution.")
         file.sheets = sheets
         file.cells, file.saved = notebook.code, notebook.saved
-        if is_assumed(encoding := guess_encoding(data)):
-            file.assumed_encoding = encoding or ""
         found = Writings(notebook.cells, [self.course[sheet][0] for sheet in file.sheets])
         file.texts, file.stranded = dict(found.texts), sorted(found.stranded)
         file.pictures = {place: [*map(self.keep, own)] for place, own in found.pictures.items()}

@@ -1,14 +1,25 @@
 """Reads the instructor's own gradebook from Canvas, Moodle, Blackboard or Brightspace."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from course_kit.files import assumed_encoding
 from course_lib.errors import CourseError
 from course_tools.grading.intake.owners import TEAM_WORD, Layout, Person, squashed
 from course_tools.grading.intake.roster import Roster
-from course_tools.grading.spreadsheet import Row, Spreadsheet, fold, parse_amount, read_table
-from course_tools.grading.wording import listed
+from course_tools.grading.spreadsheet import (
+    IsHeader,
+    Row,
+    Spreadsheet,
+    fold,
+    from_text,
+    parse_amount,
+    read_table,
+)
+from course_tools.grading.wording import Say, listed
 
 _ASSIGNMENT_ID = re.compile(r"\s*\(\d+\)\s*$")
 _AFTER_THE_TITLE = re.compile(r"\s*(\(\d+\)|\[total pts.*|\|\d+|points grade.*)\s*$")
@@ -22,13 +33,15 @@ _LOGINS = (
 _NO_GROUP = ("", "none", "na", "nogroup", "noteam", "unassigned", "solo", "individual", "alone")
 END_OF_LINE = "End-of-Line Indicator"
 
+People = list[tuple[Person, Row]]
+
 
 @dataclass
 class Gradebook:
     name: str
     layout: Layout
     table: Spreadsheet
-    people: list[tuple[Person, Row]]
+    people: People
     grade: int  # the column to fill
     possible: str  # the points possible, as the file writes them
     kept: list[int | str]  # the upload's columns: one of the file's, or the heading of a new one
@@ -67,6 +80,93 @@ def parse_gradebook(data: bytes, name: str, column: str | None, encoding: str | 
         "Identifier such as Participant 12), Blackboard (Username, and headings that end in a "
         "number such as |1234) or Brightspace (OrgDefinedId or Username, and Points Grade)."
     )
+
+
+def read_people(data: bytes, name: str, encoding: str | None, say: Say) -> Roster:
+    """Those in a gradebook, whatever its assignments, or in any sheet with a column `student`."""
+
+    def is_from_canvas(header: Row, first: Row) -> bool:
+        is_marked = any(re.match("sis |section$|lastname$", fold(cell)) for cell in header)
+        return _is_canvas(header, first) and (is_marked or any(map(_ASSIGNMENT_ID.search, header)))
+
+    kinds: list[tuple[Layout, IsHeader, Callable[[Spreadsheet], People]]] = [
+        ("canvas", is_from_canvas, _canvas_people),
+        ("brightspace", _is_brightspace, _brightspace_people),
+        ("blackboard", _is_blackboard, _blackboard_people),
+        ("plain", lambda header, _: "student" in map(fold, header), partial(_plain_people, name)),
+        ("moodle", _is_moodle, _moodle_people),
+    ]
+    for layout, is_header, read in kinds:
+        if table := read_table(data, name, is_header, encoding):
+            if table.assumed_encoding:
+                say(assumed_encoding(name, table.assumed_encoding))
+            return Roster(name, layout, [person for person, _ in read(table)])
+    raise CourseError(
+        f"{name} needs a column called student, or must be a gradebook from Canvas, Moodle, "
+        "Blackboard or Brightspace."
+    )
+
+
+def _plain_people(file: str, table: Spreadsheet) -> People:
+    people = []
+    for number, row in enumerate(table.rows, table.first_row):
+        table.require_no_stray_cells(row, f"Row {number} of {file}", "a name")
+        logins = tuple(filter(None, (_first(table, row, "id"), *_logins(table, row))))
+        name = " ".join(from_text(_first(table, row, "student")).split())
+        if logins and not name:
+            raise CourseError(f"Row {number} of {file} names no student.")
+        people += [(Person(name, "", logins), row)] * bool(name and fold(name) != "points possible")
+    return people
+
+
+def _canvas_people(table: Spreadsheet) -> People:
+    names, ids = _canvas_names(table), table.column("ID") or 0
+    return [
+        # A data frame writes the ids as 1001.0, as the row of points leaves a gap in their column.
+        (
+            _person(table, row, ", ".join(row[at].strip() for at in names), id.removesuffix(".0")),
+            row,
+        )
+        for row in table.rows
+        if (id := row[ids].strip())
+    ]
+
+
+def _canvas_names(table: Spreadsheet) -> list[int]:
+    return [at for h in ("Student", "LastName", "FirstName") if (at := table.column(h)) is not None]
+
+
+def _blackboard_people(table: Spreadsheet) -> People:
+    return _people_by(table, "username")
+
+
+def _brightspace_people(table: Spreadsheet) -> People:
+    return _people_by(table, "orgdefinedid", "username")
+
+
+def _people_by(table: Spreadsheet, *keys: str) -> People:
+    return [
+        (_person(table, row, _full_name(table, row) or id, id), row)
+        for row in table.rows
+        if (id := _first(table, row, *keys))
+    ]
+
+
+def _moodle_people(table: Spreadsheet) -> People:
+    """Without "Participant 12" among their logins, since that is for one assignment alone."""
+    return [
+        (Person(_moodle_name(table, row), match[2], _logins(table, row, but=match.string)), row)
+        for match, row in _participants(table)
+    ]
+
+
+def _participants(table: Spreadsheet) -> list[tuple[re.Match[str], Row]]:
+    ids = table.column("Identifier") or 0
+    return [(match, row) for row in table.rows if (match := _PARTICIPANT.fullmatch(row[ids]))]
+
+
+def _moodle_name(table: Spreadsheet, row: Row) -> str:
+    return _first(table, row, "full name") or row[1].strip()
 
 
 def read_groups(path: Path, encoding: str | None) -> Roster:
@@ -128,9 +228,7 @@ def _is_moodle(header: Row, first: Row) -> bool:
 
 def _canvas(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
     header, ids, section = table.header, table.column("ID") or 0, table.column("Section")
-    names = [
-        at for h in ("Student", "LastName", "FirstName") if (at := table.column(h)) is not None
-    ]
+    names = _canvas_names(table)
     blank = [""] * len(header)
     points = next((row for row in table.rows if "points possible" in map(fold, row)), blank)
     keys = [
@@ -145,15 +243,7 @@ def _canvas(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
     ]
     assignments = [at for at in writable if _ASSIGNMENT_ID.search(header[at])] or writable
     grade = _choose(name, table, column, writable, assignments)
-    people = [
-        # A data frame writes the ids as 1001.0, as the row of points leaves a gap in their column.
-        (
-            _person(table, row, ", ".join(row[at].strip() for at in names), id.removesuffix(".0")),
-            row,
-        )
-        for row in table.rows
-        if (id := row[ids].strip())
-    ]
+    people = _canvas_people(table)
     kept: list[int | str] = [*names, ids, *keys, "Section" if section is None else section, grade]
     return Gradebook(name, "canvas", table, people, grade, points[grade], kept)
 
@@ -174,11 +264,7 @@ def _blackboard(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
             else f"is shown as {shown_as}, not as a score"
         )
         raise CourseError(f"{table.header[grade]!r} in {name} {cause}, so it cannot take points.")
-    people = [
-        (_person(table, row, _full_name(table, row) or login, login), row)
-        for row in table.rows
-        if (login := _first(table, row, "username"))
-    ]
+    people = _blackboard_people(table)
     kept: list[int | str] = [
         at for at in range(len(table.header)) if at < min(grades) or at == table.column("Username")
     ]
@@ -188,19 +274,14 @@ def _blackboard(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
 def _brightspace(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
     grades = {at: match for at, h in enumerate(table.header) if (match := _BRIGHTSPACE.search(h))}
     grade = _choose(name, table, column, [*grades], [*grades])
-    people = [
-        (_person(table, row, _full_name(table, row) or id, id), row)
-        for row in table.rows
-        if (id := _first(table, row, "orgdefinedid", "username"))
-    ]
+    people = _brightspace_people(table)
     keys = [at for h in ("OrgDefinedId", "Username") if (at := table.column(h)) is not None]
     kept: list[int | str] = [*keys, grade, END_OF_LINE]
     return Gradebook(name, "brightspace", table, people, grade, grades[grade][1] or "", kept)
 
 
 def _moodle(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
-    ids = table.column("Identifier") or 0
-    rows = [(match, row) for row in table.rows if (match := _PARTICIPANT.fullmatch(row[ids]))]
+    rows = _participants(table)
     grade, most = table.column("Grade"), table.column("Maximum Grade")
     is_translated, last = grade is None, len(table.header) - 1
     if most is None and is_translated:  # it is the same number for all, and follows the grade
@@ -227,7 +308,7 @@ def _moodle(name: str, table: Spreadsheet, column: str | None) -> Gradebook:
     people = [
         (
             Person(
-                _first(table, row, "full name") or row[1].strip(),
+                _moodle_name(table, row),
                 match[2],
                 _logins(table, row),
                 (_first(table, row, "group"), *map(str.strip, row[2:grade])),  # a team's is one
@@ -252,8 +333,9 @@ def _first(table: Spreadsheet, row: Row, *headings: str) -> str:
     return next(filter(None, (cell.removeprefix("#") for cell in cells)), "")
 
 
-def _logins(table: Spreadsheet, row: Row) -> tuple[str, ...]:
-    return tuple(filter(None, (_first(table, row, heading) for heading in _LOGINS)))
+def _logins(table: Spreadsheet, row: Row, but: str = "") -> tuple[str, ...]:
+    cells = (_first(table, row, heading) for heading in _LOGINS)
+    return tuple(cell for cell in cells if cell not in ("", but.strip()))
 
 
 def _full_name(table: Spreadsheet, row: Row) -> str:

@@ -76,7 +76,7 @@ def rereading(students: list[Student]) -> list[Section]:
             lost = result.max_score - (student.points[result.name] or 0)
             is_lost = lost > 1e-9 and result.sheet not in student.overridden
             if result.status == "failed" and result.section and is_lost:
-                place = (result.sheet, result.section)
+                place = (result.lesson or result.sheet, result.section)
                 section = sections.setdefault(place, Section(*place))
                 section.lost += lost
                 section.students.add(student.student)

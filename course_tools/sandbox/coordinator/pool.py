@@ -20,7 +20,7 @@ from course_tools.sandbox.coordinator.forked import Forker
 from course_tools.sandbox.coordinator.launch import Starter
 from course_tools.sandbox.coordinator.spawned import Spawner
 from course_tools.sandbox.coordinator.supervisor import Finding, Supervisor
-from course_tools.sandbox.coordinator.verdicts import Verdicts
+from course_tools.sandbox.coordinator.verdicts import Verdicts, values_of
 from course_tools.sandbox.limits import Limits
 from course_tools.sandbox.messages import Plan, Setting
 from course_tools.sandbox.work import Graded, Work
@@ -100,6 +100,8 @@ class Pool:
                 doubt = doubt_about(result, finding, best, work.saved.get(key.name))
                 if doubt := doubt or (NOT_RUN_AGAIN if key.name in untried else None):
                     graded.reasons[key.name], result.doubt = doubt
+        if work.wants_values:
+            graded.values = {name: values_of(name, found) for name, found in findings.items()}
         return graded
 
     def _run(self, work: Work, shell: bool) -> dict[str, Finding]:

@@ -11,6 +11,7 @@ from msgspec import DecodeError, json
 from course_kit.checking.assess import assess, first_look
 from course_kit.checking.data.keys import Key
 from course_kit.checking.data.observations import CloserLook, Observation, Request
+from course_kit.checking.data.plain import Plain
 from course_kit.checking.data.results import Result
 from course_tools.sandbox.coordinator.supervisor import Finding
 
@@ -66,6 +67,12 @@ class Verdicts:
                     self.known.popitem(last=False)
             self.known.move_to_end(identity)
             return self.known[identity]
+
+
+def values_of(name: str, finding: Finding) -> list[Plain]:
+    """Of a value exercise with one case: what each of its definitions gave, if anything."""
+    runs = [_observation(name, each).own for each in (*finding.earlier, finding)]
+    return [run.outcomes[0].value if run and run.outcomes else None for run in runs]
 
 
 def _judge(key: Key, seen: Observation, closer: bytes) -> tuple[Result, Request | None]:

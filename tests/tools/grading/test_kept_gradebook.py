@@ -86,6 +86,8 @@ def test_a_folder_of_format_2_opens_whole(tmp_path):
         before, after = (json.loads((top / name).read_bytes()) for top in (old, out))
         assert (before.pop("format"), after.pop("format")) == (2, 3)
         before.pop("students", None)  # they are judged again, and grades.csv has their points
+        for mark in before.get("marks", ()):
+            mark["ticks"] = []  # format 2 had no rubrics
         assert {field: after[field] for field in before} == before
     assert not any("edited" in notice for notice in run.notices)
     assert "For an upload.csv, give --gradebook export.csv once more." in run.notices
