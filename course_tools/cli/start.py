@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from course_lib.errors import CourseError
 from course_tools.cli._typer import run
+from course_tools.distribution.hub_server import serve_for_hub
 from course_tools.distribution.lab import open_lab
 from course_tools.distribution.workspace import Changes, default_workspace, update_workspace
 
@@ -23,10 +25,26 @@ def start(
         bool, typer.Option(help="Open a browser, or only print the address.")
     ] = True,
     launch: Annotated[bool, typer.Option(help="Start JupyterLab, or only update.")] = True,
+    hub: Annotated[
+        bool, typer.Option("--hub", help="For JupyterHub to run: be the student's server.")
+    ] = False,
+    server_flags: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
 ) -> None:
     """Make or update your workspace and open JupyterLab. Your edits are never overwritten."""
     workspace = (folder or default_workspace()).expanduser()
-    print("\n".join(describe(update_workspace(workspace), workspace.resolve())), flush=True)
+    if server_flags and not hub:
+        raise CourseError(
+            f"Name one folder, in quotes if it has a space: {server_flags[0]!r} is extra."
+        )
+
+    def update() -> Changes:
+        changes = update_workspace(workspace)
+        print("\n".join(describe(changes, workspace.resolve())), flush=True)
+        return changes
+
+    if hub and launch:
+        serve_for_hub(workspace, update, server_flags or [])
+    update()
     if launch:
         open_lab(workspace, port, browser)
 

@@ -22,23 +22,32 @@ KERNEL_DEFAULTS = {"OMP_WAIT_POLICY": "PASSIVE"}
 
 def open_lab(workspace: Path, port: int | None, browser: bool) -> NoReturn:
     """Become JupyterLab. With no port given, it takes the first free one from 8888."""
-    workspace = workspace.resolve()
-    settings = workspace / SETTINGS_FOLDER
     options: dict[str, object] = {
         "ServerApp.ip": LOOPBACK,
-        "ServerApp.root_dir": workspace,
         "ServerApp.allow_root": True,  # as in a container
         "ServerApp.log_level": "WARN",  # the address is still printed
         "ServerApp.open_browser": browser,
         "LabApp.log_level": "WARN",
         "LabApp.open_browser": browser,
         "LabApp.default_url": f"/lab/tree/{WELCOME}",
-        "LabApp.workspaces_dir": settings / "layout",  # not the tabs of another project
-        "LabApp.extension_manager": "readonly",
     }
     if port is not None:
         _require_free(port)
         options |= {"ServerApp.port": port, "ServerApp.port_retries": 0}
+    flags = [*enter_workspace(workspace), *_flags(options)]
+    print("Starting JupyterLab. Leave this window open; press Ctrl-C twice to stop.", flush=True)
+    hand_over([sys.executable, "-P", "-m", "jupyterlab", *flags], KERNEL_DEFAULTS)
+
+
+def enter_workspace(workspace: Path) -> list[str]:
+    """Set this process up to become the workspace's server. Returns the flags that it needs."""
+    workspace = workspace.resolve()
+    settings = workspace / SETTINGS_FOLDER
+    options: dict[str, object] = {
+        "ServerApp.root_dir": workspace,
+        "LabApp.workspaces_dir": settings / "layout",  # not the tabs of another project
+        "LabApp.extension_manager": "readonly",
+    }
     if os.name == "posix":  # JupyterLab may choose a login shell, which can drop `course` from PATH
         shell = [os.environ.get("SHELL") or "sh"]
         options["ServerApp.terminado_settings"] = {"shell_command": shell}
@@ -51,9 +60,11 @@ def open_lab(workspace: Path, port: int | None, browser: bool) -> NoReturn:
         os.environ[name] = os.pathsep.join(filter(None, [str(first), os.environ.get(name)]))
     os.chdir(workspace)  # where a terminal from the File menu starts
     os.environ["COURSE_WORKSPACE"] = str(workspace)
-    print("Starting JupyterLab. Leave this window open; press Ctrl-C twice to stop.", flush=True)
-    flags = [f"--{name}={value}" for name, value in options.items()]
-    hand_over([sys.executable, "-P", "-m", "jupyterlab", *flags], KERNEL_DEFAULTS)
+    return _flags(options)
+
+
+def _flags(options: dict[str, object]) -> list[str]:
+    return [f"--{name}={value}" for name, value in options.items()]
 
 
 def _require_free(port: int) -> None:
