@@ -4,6 +4,7 @@ It runs before anything is installed, so it imports only the standard library.
 """
 
 import csv
+import errno
 import hashlib
 import json
 import os
@@ -13,6 +14,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import time
 import tomllib
 from pathlib import Path
@@ -22,6 +24,8 @@ ROOT = Path(__file__).resolve().parent.parent
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 TESTED_FOLDERS = "tests notebooks exercises solutions"
 MOST_TEST_WORKERS = 4
+# The lengths of the longest folder and of the longest file that are installed, from site-packages.
+LONGEST_PATHS = {"torch": (156, 167), "jupyterlab": (80, 137)}
 
 NO_NETWORK = re.compile(
     r"connection broken by|NewConnectionError|NameResolutionError|ProxyError|ConnectTimeout"
@@ -48,6 +52,7 @@ class Installation:
         """Install whatever is missing, the test tools if asked. Says whether anything was."""
         if self.is_current(tools):
             return False
+        require_short_path(self.root, "torch" if torch_exists_here() else "jupyterlab")
         say(f"Setting up the course in {self.folder}. The first time takes a few minutes.")
         self.stamp.unlink(missing_ok=True)
         self.make_environment()
@@ -175,6 +180,28 @@ class Installation:
         errors = [line for line in failure.splitlines() if line.startswith("ERROR: ")]
         cause = errors[-1].removeprefix("ERROR: ") if errors else last_line(failure)
         sys.exit(f"Set-up failed: {cause.rstrip('.')} (see {self.log}).")
+
+
+def require_short_path(root: Path, package: str) -> None:
+    """Stop before any download if the package's files will not fit, by making one that is as long.
+
+    Unless long paths are on, Windows takes 247 characters for a folder and 259 for a file.
+    """
+    folder, file = (len("/.venv/Lib/site-packages/") + n for n in LONGEST_PATHS[package])
+    with tempfile.TemporaryDirectory(prefix=".", dir=root) as scratch:
+        deepest = Path(scratch, "x" * (len(str(root)) + folder - len(scratch) - 1))
+        try:
+            deepest.mkdir()
+            (deepest / ("x" * (file - folder - 1))).touch()
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENAMETOOLONG):  # Windows gives the first
+                raise
+            sys.exit(
+                f"This folder's path is too long to install the course in: it has {len(str(root))} "
+                f"characters, and Windows leaves room for {min(247 - folder, 259 - file)}. Nothing "
+                "was downloaded. Move the whole folder to a shorter path, such as C:\\course, and "
+                "run this again there. docs/installing.md has another way, for an administrator."
+            )
 
 
 def is_whole(record: Path) -> bool:

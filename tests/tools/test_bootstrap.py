@@ -5,12 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import files
 from pathlib import Path
 
 import pytest
 
 from course_tools import bootstrap
-from course_tools.bootstrap import ROOT, TORCH_CPU_INDEX, Installation
+from course_tools.bootstrap import LONGEST_PATHS, ROOT, TORCH_CPU_INDEX, Installation
 
 OFFLINE = "WARNING: Retrying after connection broken by 'NewConnectionError(...)'\n"
 NO_VERSION = "ERROR: No matching distribution found for {}\n"
@@ -176,6 +177,39 @@ def test_a_failure_is_one_sentence_and_is_not_taken_for_done(root, pip, failures
     assert not Installation(root).is_current(tools=False)
 
 
+def moved_to_length(root, length):
+    """The course's folder, at a path of exactly so many characters."""
+    place = root.parent
+    while length - len(str(place)) > 200:
+        place /= "d" * 100
+    place.mkdir(parents=True, exist_ok=True)
+    return root.rename(place / ("c" * (length - len(str(place)) - 1)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Linux's own limit stands in for Windows's")
+@pytest.mark.parametrize(("has_torch", "longest", "room"), [(True, 167, 66), (False, 137, 97)])
+def test_a_folder_too_deep_for_the_longest_file_is_refused_before_any_download(
+    root, pip, monkeypatch, has_torch, longest, room
+):
+    monkeypatch.setattr(bootstrap, "torch_exists_here", lambda: has_torch)
+    deepest = 4095 - len("/.venv/Lib/site-packages/") - longest
+    root = moved_to_length(root, deepest + 1)
+    before = sorted(root.iterdir())
+    with pytest.raises(SystemExit, match=f"has {deepest + 1} characters.* room for {room}.* Move"):
+        Installation(root).ensure(tools=False)
+    assert pip.calls == [] and sorted(root.iterdir()) == before
+    assert Installation(root.rename(str(root)[:-1])).ensure(tools=False)
+
+
+@pytest.mark.parametrize("package", LONGEST_PATHS)
+def test_the_longest_paths_are_those_of_the_installed_version(package):
+    paths = [str(path).replace("+cpu", "") for path in files(package) if path.suffix != ".pyc"]
+    paths = [path for path in paths if not path.startswith("..")]
+    folder, file = LONGEST_PATHS[package]
+    assert max(len(os.path.dirname(path)) for path in paths) <= folder
+    assert max(map(len, paths)) <= file
+
+
 @pytest.fixture
 def handed(root, pip, monkeypatch):
     """Runs `course.py` with these arguments, and gives the command that it would become."""
@@ -238,6 +272,7 @@ def test_conda_has_the_same_dependencies_and_every_one_is_pinned():
     project = installation.settings["project"]
     conda = Path(ROOT, "environment.yml").read_text()
     conda = conda.replace("pytorch-cpu", "torch").replace("matplotlib-base", "matplotlib")
+    conda = conda.replace("python-tzdata", "tzdata")
     assert [name for name in project["dependencies"] if f"  - {name}\n" not in conda] == []
     pins = installation.constraints.lower().replace("_", "-")
     wanted = project["dependencies"] + project["optional-dependencies"]["test"]
