@@ -218,7 +218,7 @@ class _Run:
         self.downloaded: list[str] = []  # those whose latest attempt is in this run's download
         state.limits = _changed(state.limits, options.limits)
         state.file_limits = _changed(state.file_limits, options.limits)
-        self.sitting = open_sitting(options.exam, folder, state, assignment)
+        self.sitting = open_sitting(options.exam, folder, state, assignment, self.say)
         if self.sitting:
             self.course = assignment.sheets
 
@@ -286,6 +286,9 @@ class _Run:
     def read_download(self, path: Path) -> dict[str, list[str]]:
         """Add it to the class. Returns the students whose files now go by other names."""
         state, found = self.state, self._submissions_in(path)
+        if self.sitting:
+            for submission in found:
+                self.sitting.roll.introduce(submission)
         layouts = Counter(each.owner.layout for each in found).most_common()
         sizes = [f"{counted(size, 'student')} ({LAYOUTS[layout]})" for layout, size in layouts]
         self.summary.found = f"Found {' and '.join(sizes)}."

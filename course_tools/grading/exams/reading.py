@@ -22,16 +22,12 @@ class PaperReader(Reader):
 
     def _recognise(self, file: File, notebook: Notebook, name: str) -> None:
         text = "\n".join(cell.source for cell in notebook.cells)
-        codes = list(dict.fromkeys(_CODE.findall(text)))
-        file.papers = [code for code in codes if code in self.roll.by_code]
-        if codes and not file.papers:
-            sentence = f"{name} is the paper {codes[0]}, which is not one of this exam's."
-            raise Ungradable("another exam's paper", sentence, damaged=True)
+        file.papers = list(dict.fromkeys(_CODE.findall(text)))
         variables = "|".join(v for q in self.exam.questions for v in q.variables.values())
         if not (file.papers or re.search(rf"^(?:{variables}) *=", text, re.MULTILINE)):
             raise Ungradable("not an exam paper", f"{name} has none of the exam's answers.")
         file.sheets, file.cells = [SHEET], notebook.code
-        given = [cell for code in file.papers for cell in cells(self.exam, self.roll.by_code[code])]
+        given = [cell for paper in self.roll.papers_in(file) for cell in cells(self.exam, paper)]
         numbers = _written_on(notebook.cells, given)
         file.annotated = [q.name for q in self.exam.questions if q.number in numbers]
         file.untouched = not numbers and _lines(notebook.cells) <= _lines(given)

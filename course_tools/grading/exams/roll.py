@@ -11,6 +11,7 @@ from course_tools.grading.exams.record import Paper
 from course_tools.grading.intake.names import name_keys, spellings
 from course_tools.grading.intake.owners import Layout, Person
 from course_tools.grading.intake.roster import Roster
+from course_tools.grading.intake.submissions import File, Submission
 from course_tools.grading.lms.gradebook import read_people
 from course_tools.grading.spreadsheet import fold
 from course_tools.grading.wording import Say
@@ -93,6 +94,16 @@ class Roll:
             person = replace(paper.person, id="") if paper.layout == "moodle" else paper.person
             for key in {fold(paper.person.label), *name_keys(person)}:
                 self.codes[key].add(paper.code)
+
+    def papers_in(self, file: File) -> list[Paper]:
+        return [self.by_code[code] for code in file.papers if code in self.by_code]
+
+    def introduce(self, submission: Submission) -> None:
+        """A file's name says little. With the roster's keys, a gradebook finds its student."""
+        named = submission.owner.named
+        if submission.owner.layout == "plain" and len(papers := self.find(named, "plain")) == 1:
+            logins = papers[0].person.name, *papers[0].person.logins
+            submission.owner = replace(submission.owner, named=replace(named, logins=logins))
 
     def find(self, named: Person, layout: Layout, also: Iterable[Person] = ()) -> list[Paper]:
         """Several, if the name is several students'. `also` is who a gradebook says they are."""

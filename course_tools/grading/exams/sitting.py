@@ -1,8 +1,8 @@
 """An exam in a grade folder: whose paper each submission must answer, and whether it does."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,6 +15,7 @@ from course_tools.grading.exams.reading import PaperReader
 from course_tools.grading.exams.record import RECORD, SHEET, Exam, Paper, read_exam
 from course_tools.grading.exams.roll import Roll
 from course_tools.grading.folder import GradeFolder
+from course_tools.grading.intake.archives import digest_of
 from course_tools.grading.intake.identities import Suspects
 from course_tools.grading.intake.owners import Flag
 from course_tools.grading.intake.roster import Match
@@ -25,7 +26,7 @@ from course_tools.grading.wording import Say, listed, number
 
 
 def open_sitting(
-    given: Path | None, folder: GradeFolder, state: Class, assignment: Assignment
+    given: Path | None, folder: GradeFolder, state: Class, assignment: Assignment, say: Say
 ) -> "Sitting | None":
     """The exam in the folder `given`, or else the copy that the grade folder keeps, if any."""
     exam = read_exam(folder.kept_path(state.exam.digest)) if state.exam else None
@@ -37,6 +38,10 @@ def open_sitting(
         if kept and kept.identity != exam.identity:
             raise CourseError(f"{folder.path} grades another exam. Give this one another --out.")
         state.exam = KeptExam(str(path.parent.resolve()), folder.keep(path.read_bytes()))
+    elif state.exam:
+        with suppress(OSError):  # it need not be on this computer
+            if digest_of(Path(state.exam.folder, RECORD).read_bytes()) != state.exam.digest:
+                say(f"{state.exam.folder} has changed. To grade by it as it is now, give --exam.")
     if exam is None:
         return None
     state.worksheets, assignment.sheets = [SHEET], as_worksheet(exam)
@@ -72,11 +77,13 @@ class Sitting:
             match = matches[each.student]
             people = () if match.is_team else (*match.people, *match.contested)
             found = self.roll.find(each.owner.named, each.owner.layout, people)
-            if len(found) == 1:
-                self.papers[each.student] = found[0]
-                self.owners |= dict.fromkeys(map(id, each.files()), found[0])
-                claims[found[0].code].append(each.student)
-            seated.append(each if len(found) == 1 else self._without_a_paper(each, found))
+            if len(found) != 1:
+                seated.append(self._without_a_paper(each, found))
+                continue
+            seated.append(_with_files(each, self._if_of_this_exam))
+            self.papers[each.student] = found[0]
+            self.owners |= dict.fromkeys(map(id, each.files()), found[0])
+            claims[found[0].code].append(each.student)
         for code, students in claims.items():
             whose = self.roll.by_code[code].person.label
             advice = f"{listed(students)} each count for {whose}; drop one with --forget."
@@ -86,21 +93,25 @@ class Sitting:
             say(f"On the exam's roster, with nothing handed in: {listed(absent)}.")
         return seated
 
+    def _if_of_this_exam(self, file: File) -> File:
+        if not file.papers or self.roll.papers_in(file):
+            return file
+        problem = f"{file.name} is the paper {file.papers[0]}, which is not one of this exam's."
+        return _ungraded(file, "another exam's paper", problem)
+
     def _without_a_paper(self, submission: Submission, namesakes: list[Paper]) -> Submission:
         reason = "several on the exam's roster" if namesakes else "not on the exam's roster"
-        codes = dict.fromkeys(code for file in submission.files() for code in file.papers)
-        papers = [self.roll.by_code[code] for code in codes]
+        papers = [paper for file in submission.files() for paper in self.roll.papers_in(file)]
         advice = f"The name fits {_names(namesakes)}. " * bool(namesakes)
-        advice += f"It is on the paper of {_names(papers)}. " * bool(papers)
+        advice += f"It is on the paper of {_names(papers[-1:])}. " * bool(papers)
         advice += (
-            "A --gradebook may tell who this is. Or else grade the file again under the name of "
-            f"that student's paper, and --forget {submission.student!r}."
+            "A --gradebook may tell who this is. If they joined later, give --exam again. If the "
+            "roster has another name for them, put this one there under `username`, run "
+            "`course exam` again, and give --exam."
         )
         self.advice[submission.student] = Flag(reason, advice)
-        problem = "It is not known whose paper this should be."
-        ungraded = partial(replace, sheets=[], status=reason, problem=problem)
-        attempts = [replace(a, files=[*map(ungraded, a.files)]) for a in submission.attempts]
-        return replace(submission, attempts=attempts)
+        problem = "It is not known which paper is this student's."
+        return _with_files(submission, lambda file: _ungraded(file, reason, problem))
 
     def complete(self, student: Student, file: File | None) -> None:
         """Add the student's own questions, and what is odd about the file that counts."""
@@ -115,7 +126,7 @@ class Sitting:
 
     def _borrowed(self, file: File, own: Paper) -> Iterator[Flag]:
         counting = [each for each in self.exam.questions if each.name not in self.state.dropped]
-        others = [self.roll.by_code[code] for code in file.papers if code != own.code]
+        others = [paper for paper in self.roll.papers_in(file) if paper is not own]
         for other in others[:1]:
             results = self.grades.on(file, other).results
             score = sum(results[question.number - 1].score for question in counting)
@@ -139,6 +150,15 @@ class Sitting:
         ]
         if said:
             yield Flag("answers to another student's paper", " ".join(said[:3]))
+
+
+def _with_files(submission: Submission, change: Callable[[File], File]) -> Submission:
+    attempts = [replace(each, files=[*map(change, each.files)]) for each in submission.attempts]
+    return replace(submission, attempts=attempts)
+
+
+def _ungraded(file: File, status: str, problem: str) -> File:
+    return replace(file, sheets=[], status=status, problem=problem, damaged=True)
 
 
 def _names(papers: list[Paper]) -> str:

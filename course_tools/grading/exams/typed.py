@@ -61,8 +61,7 @@ def read_typed(path: Path, exam: Exam, encoding: str | None, say: Say) -> list[S
         if code and code not in roll.by_code:
             raise CourseError(f"{where} has the paper {code!r}, which is not one of this exam's.")
         if len(papers := roll.find(named, "plain")) == 1:
-            known = papers[0].person
-            named = Person(known.label, "", (*known.logins, known.name))
+            named = Person(papers[0].person.label)
         if named.label in found:
             raise CourseError(f"{path.name} has two rows with answers for {named.label}; keep one.")
         source = "\n".join(f"{name} = {answers.get(name)!r}" for name in variables)
