@@ -1,5 +1,7 @@
 """The form that an answer must have, and how it is read. Nothing here needs a right value."""
 
+import math
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -85,10 +87,12 @@ class Form(Struct, frozen=True, omit_defaults=True):
         return array if array.ndim else array.item()
 
     def _read_text(self, text: str) -> Any:
-        if self.unit and text.lower().endswith(self.unit.lower()):
-            text = text[: -len(self.unit)]
-        if self.shape != ():
-            return typed.numbers(text)
+        if self.unit:
+            text = re.sub(f"(?i){re.escape(self.unit.removesuffix('s'))}s?$", "", text)
+        if self.shape is None:
+            return typed.shape(text)
+        if self.shape:
+            return typed.numbers(text, math.prod(self.shape), self.decimals is None)
         if text.endswith("%") and self.decimals is not None and not self.unit:
             text = f"({text[:-1]}) / 100"
         return typed.one_number(text, self.decimals is None)

@@ -41,12 +41,13 @@ def judge_parts(variant: Variant, answers: object, names: list[str]) -> tuple[Re
     """The result for the named parts alone, and those of them that only follow through."""
     values, problems = read_answers(variant.forms, answers)
     about_all = problems.pop("", "")
-    key, seen = _key_and_observation(variant, values)
+    key, carried = _key_for(variant, values)
     outcomes = [
         Outcome(Opaque("unreadable") if part.name in problems else pack(values.get(part.name)))
         for part in variant.parts
     ]
-    verdict = judge_value(key, outcomes, seen)
+    verdict = judge_value(key, outcomes, Observation())
+    verdict.carried = [name for name in carried if name in names]
     key.groups = {name: key.groups[name] for name in names}
     verdict.trials = [trial for trial in verdict.trials if trial.group in names]
     if verdict.trials and all(trial.passed for trial in verdict.trials):
@@ -66,31 +67,46 @@ def judge_parts(variant: Variant, answers: object, names: list[str]) -> tuple[Re
     return result, verdict.carried
 
 
-def _key_and_observation(variant: Variant, given: dict[str, Any]) -> tuple[keys.Key, Observation]:
-    """The key is made for these answers, since what a mistake gives depends on the earlier ones."""
+def _key_for(variant: Variant, given: dict[str, Any]) -> tuple[keys.Key, list[str]]:
+    """A key that is made for these answers, and the parts that only follow from wrong ones.
+
+    Both what is expected of a part and what its mistakes give depend on the earlier answers.
+    """
     family, parts = variant.family, variant.parts
     probe = keys.Probe(family.name, "value", "", [keys.Case(part.name) for part in parts])
     points = {part.name: part.points for part in parts}
-    key = keys.Key(family.lesson, probe, points, [family.hint], family.section)
-    seen = Observation(leans_on=[family.name])
+    key, carried = keys.Key(family.lesson, probe, points, [family.hint], family.section), []
     # What a student may have gone on from, for each part: first if they were right, then at all.
     sound: dict[str, list[Any]] = {}
     own: dict[str, list[Any]] = {}
     for number, part in enumerate(parts):
-        got = given.get(part.name)
-        right = _matching(part, got, part.rules, sound)
-        followed = _matching(part, got, part.rules, own)
-        key.expected.append(keys.Expected(part.name, pack([*right, part.value][0]), part.tolerance))
-        probe.follows[part.name], seen.followed[part.name] = [family.name], [*map(pack, followed)]
-        unrounded = followed[:1]
-        for mistake, found in _mistakes_made(part, got, sound, own):
+        got, made = given.get(part.name), [mistake.id for mistake in key.mistakes]
+        right = _matching(part, got, part.rules, sound)[:1]
+        # Zeros or ones throughout follow from each other, and are no attempt.
+        basis = own if made or _is_in_range(got, part.value) else sound
+        followed, slipped = _matching(part, got, part.rules, basis)[:1], []
+        for mistake, found in [] if right or followed else _mistakes_made(part, got, sound, basis):
+            if mistake.after in made:
+                followed = [found]
+                continue
             known = [Outcome(pack(found)) if n == number else None for n in range(len(parts))]
             key.mistakes.append(keys.Mistake(mistake.id, mistake.message, known, mistake.section))
-            unrounded.append(found)
+            slipped = [found]
+        expected = got if right or followed else part.value
+        key.expected.append(keys.Expected(part.name, pack(expected), part.tolerance))
+        if followed and not right:
+            carried.append(part.name)
         written = [] if got is None else [got]
-        sound[part.name] = [part.value, *(written + right[:1] if right else [])]
-        own[part.name] = [*written, *unrounded, part.value]
-    return key, seen
+        sound[part.name] = [part.value, *(written + right if right else [])]
+        own[part.name] = [*written, *followed, *slipped, part.value]
+    return key, carried
+
+
+def _is_in_range(got: Any, right: Any) -> bool:
+    size, right_size = (
+        np.abs(each).sum(dtype=float) for each in (0 if got is None else got, right)
+    )
+    return bool(right_size / 1000 < size < 1000 * right_size or (size and not right_size))
 
 
 def _mistakes_made(part: Part, got: Any, sound: dict, own: dict) -> list[tuple[Any, Any]]:

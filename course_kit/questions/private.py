@@ -1,15 +1,16 @@
 """Loads an instructor's own families from a file, and says what is wrong with them."""
 
+import json
 import re
 import traceback
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from course_kit.files import decode
+from course_kit.content import content_root
+from course_kit.files import decode, is_assumed
 from course_kit.manifest import read_manifest
 from course_kit.questions.judging import judge
 from course_kit.questions.question import Question, distance
@@ -29,32 +30,52 @@ def load_families(path: Path | str) -> list[Family]:
     """
     path = Path(path)
     try:
-        source = decode(path.read_bytes(), path)[0]
+        source, encoding = decode(path.read_bytes(), path)
     except OSError as error:
         raise CourseError(f"{path} cannot be read: {error.strerror}.") from None
+    if path.suffix == ".ipynb":
+        raise CourseError(f"{path} is a notebook. Copy its families into a .py file.")
+    if is_assumed(encoding):  # a wrong guess would be printed on every paper
+        raise CourseError(f"{path} is in an old encoding. Save it as UTF-8.")
     namespace: dict[str, Any] = {"__name__": "__questions__", "__file__": str(path)}
     with _explained(path):
         exec(compile(source, str(path), "exec"), namespace)
-    defined = {each.name: each for each in namespace.values() if isinstance(each, Family)}
+    defined = {
+        each.name: each
+        for each in namespace.values()
+        if isinstance(each, Family) and each not in families().values()
+    }
     if not defined:
         raise CourseError(f'{path} defines no family. Put `@family("A title")` above a function.')
     for family in defined.values():
         with _explained(path, family.name):
             if len(re.findall(rf"^def {family.name}\(", source, re.MULTILINE)) > 1:
                 raise CourseError("Two functions have this name.")
-            try_out(family)
+            _check_labels(family)
+            _try_out(family)
     return [replace(family, make=_explaining(family, path)) for family in defined.values()]
 
 
-def try_out(family: Family) -> None:
-    """Raise a `CourseError` if the family would make an unfair exam."""
-    taken = {EVERYTHING, *topics(), *families()}
-    if family.name.lower() in taken and families().get(family.name) is not family:
+def _check_labels(family: Family) -> None:
+    if family.name.lower() in {EVERYTHING, *topics(), *families()}:
         raise CourseError("One of the course's own families or topics has this name.")
-    if family.lesson or family.section:
-        lessons = [lesson.name for lesson in read_manifest().lessons]
-        if family.lesson not in lessons:
-            raise CourseError(f'`lesson=` must be the name of a lesson, such as "{lessons[1]}".')
+    mistakes = [mistake for part in family.draw(0).parts for mistake in part.mistakes]
+    sections = {family.section, *(mistake.section for mistake in mistakes)} - {""}
+    if not (family.lesson or sections):
+        return
+    lessons = [lesson.name for lesson in read_manifest().lessons]
+    if family.lesson not in lessons:
+        raise CourseError(f'`lesson=` must be the name of a lesson, such as "{lessons[1]}".')
+    cells = json.loads((content_root() / "notebooks" / f"{family.lesson}.ipynb").read_bytes())[
+        "cells"
+    ]
+    prose = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
+    if missing := sections - {*re.findall(r"^#+ (.+)", prose, re.MULTILINE)}:
+        raise CourseError(f'Lesson {family.lesson} has no section called "{min(missing)}".')
+
+
+def _try_out(family: Family) -> None:
+    """Raise a `CourseError` if the family would make an unfair exam."""
     variants = [family.draw(seed) for seed in range(TRIAL_SEEDS)]
     by_statement: dict[str, Variant] = {}
     for variant in variants:
@@ -80,12 +101,6 @@ def try_out(family: Family) -> None:
             raise CourseError("Its own right answers, rounded as it asks, do not pass.")
     if len(by_statement) == 1:
         raise CourseError("Every seed gives the same question. Draw its numbers from `rng`.")
-
-
-def sharing(family: Family, seeds: int = 200) -> float:
-    """The share of that many students who have the same question as another of them."""
-    counts = Counter(family.draw(seed).markdown for seed in range(seeds))
-    return sum(count for count in counts.values() if count > 1) / seeds
 
 
 def _outline(variant: Variant) -> list[tuple]:

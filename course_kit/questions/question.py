@@ -23,6 +23,7 @@ class Mistake(NamedTuple):
     value: Any
     rule: Rule
     section: str
+    after: str
 
 
 @dataclass
@@ -40,8 +41,14 @@ class Part:
     earlier: dict[str, Any] = field(repr=False)  # the right values of the parts before it
     mistakes: list[Mistake] = field(default_factory=list)
 
-    def mistake(self, id: str, message: str, value: Rule, section: str = "") -> None:
-        """Name a wrong value. The message gives the cause, and not the answer."""
+    def mistake(
+        self, id: str, message: str, value: Rule, section: str = "", *, after: str = ""
+    ) -> None:
+        """Name a wrong value. The message gives the cause, and not the answer.
+
+        `after` is the id of an earlier part's mistake that leads to this one. A student who made
+        both is charged only for the first.
+        """
         where = f'The mistake "{id}" of part "{self.name}"'
         if not (_is_name(id) and isinstance(message, str) and message.strip()):
             raise CourseError(f"{where} needs a one-word id, then a message, then its value.")
@@ -52,7 +59,7 @@ class Part:
             raise CourseError(f"{where} has shape {np.shape(wrong)}, unlike the right value.")
         if self.form.decimals is None and not _is_whole(wrong):
             raise CourseError(f"{where} is not a whole number, so no answer could equal it.")
-        self.mistakes.append(Mistake(id, message, wrong, value, section))
+        self.mistakes.append(Mistake(id, message, wrong, value, section, after))
 
     def also_follows(self, rule: Callable[..., Any]) -> None:
         """Another way from earlier parts to this one, which a student may take."""

@@ -119,6 +119,11 @@ def family(
     """Make a family of a function from an `Rng` to a `Question`. It takes the function's name."""
     if not isinstance(title, str):
         raise CourseError('A family starts with its title: `@family("Count a layer")`.')
+    if type(minutes) is not int or minutes < 1:
+        raise CourseError("`minutes=` must be a whole number above 0.")
+    for name, text in {"topic": topic, "hint": hint, "lesson": lesson, "section": section}.items():
+        if not isinstance(text, str):
+            raise CourseError(f"`{name}=` must be text, between quotes.")
     return lambda make: Family(make.__name__, title, topic, minutes, hint, lesson, section, make)
 
 
@@ -129,6 +134,13 @@ def _require_question(question: object) -> None:
         raise CourseError("The statement of a `Question` must be text.")
     if not 0 < len(question.parts) <= len(ascii_lowercase):
         raise CourseError("A question needs from 1 to 26 parts. Add each with `question.ask`.")
+    earlier = {""}
+    for part in question.parts:
+        if unknown := [each.after for each in part.mistakes if each.after not in earlier]:
+            raise CourseError(
+                f'`after="{unknown[0]}"` is not the id of an earlier part\'s mistake.'
+            )
+        earlier |= {each.id for each in part.mistakes}
 
 
 def _require_told_apart(part: Part) -> None:

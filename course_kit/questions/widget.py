@@ -1,13 +1,12 @@
 """A drill's question, with a box for each answer."""
 
-import time
+import asyncio
 from collections.abc import Callable, Mapping
 from functools import partial
 from html import escape
 from typing import Any
 
 import ipywidgets as widgets
-import numpy as np
 from msgspec.structs import replace
 
 from course_kit.checking.feedback.cards import BLUE, GREY, as_html, card, prose
@@ -38,7 +37,7 @@ class PracticeWidget(widgets.VBox):
         self.drill, self.topic = drill, topic
         self.boxes: dict[str, widgets.Text] = {}
         self._drawn: object = None
-        self._entered_at = -np.inf
+        self._entered: asyncio.TimerHandle | None = None
         self._is_hinted = False
         self._marks: dict[str, widgets.HTML] = {}
         self.header, self._parts = widgets.HTML(), widgets.VBox()
@@ -128,25 +127,31 @@ class PracticeWidget(widgets.VBox):
                 style={"description_width": "110px"},
                 layout={"width": "440px", "max_width": "98%"},
             )
-            box.on_msg(self._on_enter)
+            box.on_msg(partial(self._on_enter, name))
             box.observe(partial(self._on_text, name), names="value")
             self._marks[name] = widgets.HTML(layout={"margin": "2px 8px"})
             rows += [text, widgets.Box([box, self._marks[name]], layout={"flex_flow": "row wrap"})]
         self._parts.children = rows
 
-    def _on_enter(self, _box: object, content: Mapping[str, str], _buffers: object) -> None:
-        if content.get("event") == "submit":
-            self._entered_at = time.monotonic()
+    def _on_enter(self, name: str, _box: object, content: Mapping, _buffers: object) -> None:
+        """The browser reports Enter first, and then the text, but only if that has changed."""
+        if content.get("event") == "submit" and not self._entered:
+            self._entered = asyncio.get_running_loop().call_later(0.5, self._enter, name)
 
     def _on_text(self, name: str, _change: object) -> None:
-        """The browser reports Enter first and the text after it. Leaving a box checks nothing."""
-        if time.monotonic() - self._entered_at < 1:
-            self._entered_at = -np.inf
-            self.check()
-            if self.drill.marks.get(name) in ("right", "follows"):
-                self._focus_on_blank()
+        """Leaving a box checks nothing."""
+        if self._entered:
+            self._enter(name)
         elif name in self._marks:
             self._marks[name].value = ""  # it was about another answer
+
+    def _enter(self, name: str) -> None:
+        if self._entered:
+            self._entered.cancel()
+        self._entered = None
+        self.check()
+        if self.drill.marks.get(name) in ("right", "follows"):
+            self._focus_on_blank()
 
     def _focus_on_blank(self) -> None:
         blank = [box for box in self.boxes.values() if not box.value.strip()]

@@ -117,7 +117,7 @@ def projections(rng: Rng) -> Question:
     x, w_q, w_k = rng.wholes((3, 2), -3, 3), rng.wholes((2, 2), -2, 3), rng.wholes((2, 2), -2, 3)
     token = rng.whole(0, 2)
     q, k = x @ w_q, x @ w_k
-    rng.require(q[token].all() and k.all() and len({*map(tuple, x)}) == 3)
+    rng.require(q.all() and k.all() and (k @ q[token]).all() and len({*map(tuple, x)}) == 3)
     question = Question(
         "The rows of $X$ are the vectors of tokens 0, 1 and 2. Self-attention multiplies each row "
         "by a matrix on its right, with no bias: by $W_Q$ for its query, and by $W_K$ for its "
@@ -143,7 +143,7 @@ def projections(rng: Rng) -> Question:
     part.mistake("one_projection", "These are the queries. Keys have a matrix of their own.", q)
     part = question.ask(
         "scores",
-        "What are that token's scores for tokens 0, 1 and 2, before they are scaled?",
+        f"Token ${token}$ attends to all three tokens. What are its scores, before scaling?",
         lambda query, keys: keys @ query,
         working="Take the dot product of (a) with each row of (b).",
     )

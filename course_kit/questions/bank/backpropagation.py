@@ -34,7 +34,7 @@ def linear_gradients(rng: Rng) -> Question:
     )
     part.mistake(
         "no_transpose",
-        "You used `W` as in the forward pass. Now its columns are the inputs.",
+        "You used `W` as in the forward pass. The gradient goes from its outputs to its inputs.",
         g @ w,
     )
     part.mistake(
@@ -96,9 +96,9 @@ def attention_gradients(rng: Rng) -> Question:
     v, k = rng.wholes((3, 2), -3, 3), rng.wholes((3, 4), -2, 2)
     rng.require(len(set(v @ g)) == 3 and (v @ g).all())
     question = Question(
-        r"One query $q$ attends to three keys. Its scores are $s = q K^\top / \sqrt{d_k}$, its "
-        r"weights are $w = \mathrm{softmax}(s)$, and its output is $wV$. The gradient of the loss "
-        "with respect to that output is $g$.\n\n"
+        r"One query $q$ attends to three keys, which are the rows of $K$. Its scores are "
+        r"$s = q K^\top / \sqrt{d_k}$, its weights are $w = \mathrm{softmax}(s)$, and its output "
+        "is $wV$. The gradient of the loss with respect to that output is $g$.\n\n"
         rf"$$w = {vector(w)} \qquad g = {vector(g)}$$"
         "\n\n"
         rf"$$K = {matrix(k)} \qquad V = {matrix(v)}$$"
@@ -134,7 +134,7 @@ def attention_gradients(rng: Rng) -> Question:
     )
     part.mistake(
         "nothing_subtracted",
-        "That is the way back through the exponentials alone. The division by their sum is missing.",
+        "You went back through the exponentials, but not through the division by their sum.",
         lambda grad_weights: w * grad_weights,
         here,
     )

@@ -65,6 +65,10 @@ def online_softmax(rng: Rng) -> Question:
     part.also_follows(  # whatever factor the student gave the old total
         lambda total, before=total: (total - terms.sum()) / before * weighted + added
     )
+    new_total = question.parts[0].value
+    part.also_follows(  # whatever maximum the student measured the total from
+        lambda total, right=part.value: right * total / new_total
+    )
     rng.require(abs(part.value) > 1)
     part = question.ask(
         "output",
@@ -220,7 +224,7 @@ def speculation(rng: Rng) -> Question:
     part = question.ask(
         "tokens",
         f"The draft guesses ${k}$ tokens ahead, and each guess has that chance, whatever happened "
-        "to the others. How many tokens does the text gain from one pass of the target, on average?",
+        "to the others. On average, how many tokens does one pass of the target add to the text?",
         lambda rate: sum(rate**n for n in range(k + 1)),
         decimals=2,
         tolerance=0.015,

@@ -116,7 +116,7 @@ def cache_mask(rng: Rng) -> Question:
     corner = "You started the triangle in the top left corner, as if there were no cache."
     unmasked = "You let new tokens read the new tokens after them. They still need a mask."
     diagonal = "You hid each token from itself. A token may read its own key."
-    part.mistake("top_left_corner", corner, nth)
+    part.mistake("top_left_corner", corner, nth, after="new_keys_only")
     part.mistake("no_mask", unmasked, old + new)
     part.mistake("diagonal_hidden", diagonal, old + nth - 1)
     triangle = new * (new + 1) // 2
@@ -130,7 +130,7 @@ def cache_mask(rng: Rng) -> Question:
     # Each row allows one key more than the row above it.
     part.also_follows(lambda visible: new * (visible - nth) + triangle)
     part.mistake("top_left_corner", corner, triangle)
-    part.mistake("no_mask", unmasked, new * (old + new))
+    part.mistake("no_mask", unmasked, new * (old + new), after="no_mask")
     part.mistake("diagonal_hidden", diagonal, new * old + triangle - new)
     part.mistake(
         "old_queries_kept",

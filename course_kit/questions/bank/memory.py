@@ -68,7 +68,8 @@ def training_memory(rng: Rng) -> Question:
     part = question.ask(
         "batch",
         f"In that training, each text of a batch needs ${number(per_text)}$ GiB for its "
-        f"activations, and nothing else takes memory. How many texts fit on a GPU with ${gpu}$ GiB?",
+        f"activations, and nothing else takes memory. How many texts fit on a GPU with "
+        f"${gpu}$ GiB?",
         lambda state: math.floor((gpu - state) / per_text),
         working=f"Take (b) from ${gpu}$, divide by ${number(per_text)}$, and round down.",
     )
@@ -109,7 +110,7 @@ def kv_cache(rng: Rng) -> Question:
     )
     part = question.ask(
         "per_token",
-        "How many bytes does the cache take for each token?",
+        "How many bytes does each token add to the whole model's cache?",
         each,
         working=rf"A key and a value, of 2 bytes a number: $2 \times {layers} \times {kv} \times "
         rf"{d_head} \times 2$.",
@@ -130,7 +131,8 @@ def kv_cache(rng: Rng) -> Question:
         lambda per_token: per_token * tokens / GIB,
         decimals=2,
         unit="GiB",
-        working=rf"Multiply (a) by ${batch} \times ({prompt} + {reply})$, and divide by $2^{{30}}$.",
+        working=rf"Multiply (a) by ${batch} \times ({prompt} + {reply})$, and divide by "
+        "$2^{30}$.",
     )
     part.mistake("decimal_units", DECIMAL, lambda per_token: per_token * tokens / 1e9, "Weights")
     for name, message, counted in (
@@ -163,9 +165,10 @@ def training_time(rng: Rng) -> Question:
     question = Question(
         f"A model has ${layers}$ layers of width ${d}$. The matrices of its blocks hold "
         f"${number(blocks)}$ parameters in all. Its embedding and its untied output head hold "
-        f"${number(head)}$ each. Count only the FLOPs in matrix products, with a multiplication "
-        "and an addition as one FLOP each. Include attention's own products, and let every token "
-        f"attend to all ${context}$ positions, even those that the mask hides."
+        f"${number(head)}$ each. Count only the FLOPs in matrix products, including attention's "
+        "own. A multiplication is one FLOP, and an addition is another. The context is "
+        f"${context}$ tokens. Count all of its positions for every token, even those that the "
+        "causal mask hides."
     )
     part = question.ask(
         "forward",
@@ -193,7 +196,7 @@ def training_time(rng: Rng) -> Question:
         part.mistake(name, message, part.value + change)
     part = question.ask(
         "training",
-        "How many does training take for each token, forward and backward together?",
+        "How many FLOPs does training take for each token, forward and backward together?",
         lambda forward: 3 * forward,
         working="The backward pass is twice the work of the forward pass, so this is 3 times (a).",
     )
@@ -215,7 +218,7 @@ def training_time(rng: Rng) -> Question:
         rf"${peak} \times 10^{{12}}$ FLOPs a second, and reaches ${percent}$% of that. How many "
         "hours does it take?",
         lambda training: training * hours,
-        decimals=1,
+        decimals=2,
         working=rf"Multiply (b) by ${billions} \times 10^9$, and divide by ${gpus} \times {peak} "
         rf"\times 10^{{12}} \times {number(percent / 100)} \times 3600$.",
     )
@@ -225,7 +228,7 @@ def training_time(rng: Rng) -> Question:
         ("minutes", "That is in minutes, not in hours.", 60),
         (
             "times_utilisation",
-            "You multiplied the time by the share. Slower is longer.",
+            "You multiplied the time by the utilisation. A slower GPU needs more time.",
             percent**2 / 1e4,
         ),
     ):

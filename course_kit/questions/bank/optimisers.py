@@ -25,6 +25,7 @@ def adamw_update(rng: Rng) -> Question:
     m, v = sign * rng.decimal(0.1, 0.5, 0.01), rng.decimal(0.1, 0.6, 0.01)
     beta1, beta2 = rng.choice([0.8, 0.9]), 0.95
     lr, decay = rng.choice([0.1, 0.2, 0.3]), rng.choice([0.1, 0.2, 0.3])
+    rng.require(beta2 * v + (1 - beta2) * g > 0.0201)  # so that `not_squared` has a root
     betas = np.array([beta1, beta2])
     started = 1 - betas**step
 
@@ -43,7 +44,7 @@ def adamw_update(rng: Rng) -> Question:
     )
     part = question.ask(
         "averages",
-        "What are the new $m$ and $v$, before bias correction?",
+        "What are the new $m$ and $v$, in that order, before bias correction?",
         averaged(g),
         decimals=4,
         working=r"They are $\beta_1 m + (1 - \beta_1) g$ and $\beta_2 v + (1 - \beta_2) g^2$.",

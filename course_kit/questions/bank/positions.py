@@ -27,8 +27,9 @@ def sinusoids(rng: Rng) -> Question:
     rng.require(0.4 < position * speed < 6)
     question = Question(
         r"In a sinusoidal position table of width $d$, the row for position $p$ holds $\sin\phi$ "
-        r"in column $2i$ and $\cos\phi$ in column $2i + 1$, where $\phi = p \cdot b^{-2i/d}$ "
-        f"radians. Columns are counted from 0. Here $d = {d}$, the base is $b = {base}$, and "
+        r"in column $2i$ and $\cos\phi$ in column $2i + 1$, where $\phi = p \cdot "
+        r"\text{base}^{-2i/d}$ "
+        f"radians. Columns are counted from 0. Here $d = {d}$, the base is ${base}$, and "
         f"$p = {position}$."
     )
     part = question.ask(
@@ -86,9 +87,10 @@ def rope_rotation(rng: Rng) -> Question:
     base = rng.choice([16, 25, 64, 100, 400])
     question = Question(
         r"RoPE rotates a query of width $d = 4$. Pair $i$, for $i$ = 0 and 1, is made of channels "
-        r"$i$ and $i + 2$, counted from 0. At position $p$ its angle is $\phi = p \cdot b^{-2i/d}$ "
-        r"radians, and the pair $(x, y)$ becomes $(x\cos\phi - y\sin\phi,\ x\sin\phi + y\cos\phi)$."
-        f" Here $p = {position}$, the base is $b = {base}$, and $q = {vector(q)}$."
+        r"$i$ and $i + 2$, counted from 0. At position $p$ its angle is $\phi = p \cdot "
+        r"\text{base}^{-2i/d}$ radians, and the pair $(a, b)$ becomes "
+        r"$(a\cos\phi - b\sin\phi,\ a\sin\phi + b\cos\phi)$. "
+        f"Here $p = {position}$, the base is ${base}$, and $q = {vector(q)}$."
     )
     part = question.ask(
         "angles",
@@ -105,7 +107,7 @@ def rope_rotation(rng: Rng) -> Question:
         "exponent_halved", "Your exponent lacks its factor of 2.", [position, position / base**0.25]
     )
     part.mistake(
-        "position_ignored", "These are the angles for one step. What of `p`?", [1, base**-0.5]
+        "position_ignored", "These are the angles at position 1. You left out `p`.", [1, base**-0.5]
     )
     part.mistake(
         "exponent_positive",

@@ -23,7 +23,7 @@ def advantages(rng: Rng) -> Question:
     rewards, row = np.array([rng.sample(range(10), 4) for _ in range(2)]), rng.whole(0, 1)
     own, log_probs = rewards[row], -np.array(rng.sample(range(10, 80), 4)) / 10
     centred, which = own - own.mean(), ["first", "second"][row]
-    rng.require(centred.all() and abs(centred @ log_probs) > own.std())
+    rng.require(centred.all() and abs(centred @ log_probs) > own.std() + 0.001)
     question = Question(
         "Four replies are sampled for each of two prompts. Their rewards are in $R$, with a row "
         "for each prompt. GRPO turns rewards into advantages. It uses the population standard "
@@ -51,17 +51,17 @@ def advantages(rng: Rng) -> Question:
         working=rf"Take (a) from each reward, and divide by $\sqrt{{{number(own.var())}}}$.",
     )
     part.also_follows(lambda baseline: (own - baseline) / np.sqrt(np.mean((own - baseline) ** 2)))
-    part.also_follows(  # a baseline from the whole batch comes with that batch's deviation
-        lambda baseline: (
-            (own - baseline) / (rewards if baseline == rewards.mean() != own.mean() else own).std()
-        )
+    part.mistake(
+        "batch_deviation",
+        "You divided by the spread of the whole batch.",
+        lambda baseline: (own - baseline) / rewards.std(),
+        after="across_prompts",
     )
     for name, message, spread in (
         ("not_scaled", "You subtracted the baseline, and did not divide by the spread.", 1),
         ("sample_deviation", "Your deviation divides by one less than the count.", own.std(ddof=1)),
         ("by_variance", "You divided by the variance, and not by its root.", own.var()),
-        ("batch_deviation", "You divided by the spread of the whole batch.", rewards.std()),
-        ("sign", "Your best reply has the lowest advantage.", -own.std()),
+        ("reversed", "Your best reply has the lowest advantage.", -own.std()),
     ):
         part.mistake(name, message, lambda baseline, spread=spread: (own - baseline) / spread)
     part = question.ask(
@@ -71,7 +71,8 @@ def advantages(rng: Rng) -> Question:
         "and no KL term?",
         lambda advantages: -np.mean(advantages * log_probs),
         decimals=2,
-        working="Multiply each advantage by its log-probability, take the mean, and change its sign.",
+        working="Multiply each advantage by its log-probability, take the mean, and change "
+        "its sign.",
     )
     here = "REINFORCE"
     part.mistake(
@@ -110,7 +111,8 @@ def preference_loss(rng: Rng) -> Question:
         "A person prefers a chosen reply to a rejected one. The policy gives the chosen reply a "
         f"log-probability of ${number(chosen)}$, and the rejected one ${number(rejected)}$. The "
         f"reference model gives the chosen reply ${number(old_chosen)}$, and the rejected one "
-        rf"${number(old_rejected)}$. These are natural logarithms. DPO is run with $\beta = {beta}$."
+        rf"${number(old_rejected)}$. These are natural logarithms. DPO is run with "
+        rf"$\beta = {beta}$."
     )
     part = question.ask(
         "margin",

@@ -189,12 +189,13 @@ def top_p(rng: Rng) -> Question:
         "What are the six probabilities that it is drawn with, in the tokens' original order?",
         lambda kept: _shared(probs, kept),
         decimals=3,
-        working=f"Set the others to 0, and divide the kept ones by ${number(totals[n - 1] / 100)}$.",
+        working=f"Set the others to 0, and divide the rest by ${number(totals[n - 1] / 100)}$.",
     )
     part.mistake(
         "not_sorted",
         "You kept the first tokens of the list, and not the likeliest.",
         lambda kept: np.append(probs[:kept], [0] * (6 - kept)) / probs[:kept].sum(),
+        after="not_sorted",
     )
     part.mistake("not_renormalised", NOT_RENORMALISED, lambda kept: _kept(probs, kept))
     part.mistake(

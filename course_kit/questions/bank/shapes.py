@@ -61,7 +61,7 @@ def broadcasting(rng: Rng) -> Question:
         "What is the shape of `x @ z.swapaxes(-1, -2)`?",
         [a, b, f],
         is_shape=True,
-        working=rf"For each of ${a}$ pairs, a ${b} \times {c}$ matrix meets a ${c} \times {f}$ one.",
+        working=rf"In each of ${a}$ pairs, a ${b} \times {c}$ matrix meets a ${c} \times {f}$ one.",
     )
     products = "Matrix products"
     part.mistake(
@@ -106,8 +106,8 @@ def head_shapes(rng: Rng) -> Question:
     )
     part = question.ask(
         "keys",
-        "What is the shape of the keys, once they are split into heads and ready for one batched "
-        "matrix product? The batch stays first.",
+        "The queries `q` and the keys `k` are split into heads, with the batch still first, so "
+        "that `q @ k.swapaxes(-1, -2)` gives every head's scores. What is the shape of `k`?",
         [batch, h, n_k, d_head],
         is_shape=True,
         working=rf"The axes are batch, head, token and channel, with ${d} / {h}$ channels a head.",

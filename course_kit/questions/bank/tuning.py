@@ -48,7 +48,7 @@ def loss_mask(rng: Rng) -> Question:
         "learnt",
         "How many tokens of the whole batch are learnt?",
         learnt,
-        working=rf"The three replies, with ${sum(replied)}$ tokens, and the `assistant_end` of each.",
+        working=rf"The three replies' ${sum(replied)}$ tokens, and the `assistant_end` of each.",
     )
     for name, message, value in (
         ("no_end_token", "You left out the end tokens, so the model would never stop.", learnt - 3),
@@ -130,10 +130,11 @@ def masked_mean(rng: Rng) -> Question:
         decimals=3,
         working=f"Their entries of $L$ add up to ${number(total)}$. Divide that by (a).",
     )
-    is_positive = targets > 0
-    part.also_follows(  # a student who leaves the 0 out of the count leaves it out of the sum too
-        lambda counted: losses[is_positive if counted == is_positive.sum() else kept].mean()
-    )
+    for name, message, value in (
+        ("mask_unused", "That is the mean of every position, with no mask.", losses.mean()),
+        ("padding_id_masked", "You left out the real target 0.", losses[targets > 0].mean()),
+    ):
+        part.mistake(name, message, value, after=name)
     for name, message, value in (
         (
             "mean_of_means",
@@ -145,10 +146,8 @@ def masked_mean(rng: Rng) -> Question:
             "You divided by all the positions, the masked ones too.",
             total / 12,
         ),
-        ("mask_unused", "That is the mean of every position, with no mask.", losses.mean()),
         ("per_row", "You divided by the rows, and not by the learnt tokens.", total / 2),
         ("summed", "That is the sum, not the mean.", total),
-        ("padding_id_masked", "You left out the real target 0.", losses[is_positive].mean()),
     ):
         part.mistake(name, message, value)
     return question
