@@ -5,6 +5,7 @@ of a second.
 """
 
 import codecs
+import errno
 import json
 import os
 from contextlib import suppress
@@ -108,5 +109,11 @@ def write_atomically(path: "Path", data: bytes) -> None:
 
     path.parent.mkdir(parents=True, exist_ok=True)
     hidden = f".{path.name}.{os.getpid()}.partial"
-    with atomic_save(str(path), part_file=hidden, overwrite_part=True) as file:
-        file.write(data)
+    try:
+        with atomic_save(str(path), part_file=hidden, overwrite_part=True) as file:
+            file.write(data)
+    except OSError as error:
+        if error.errno is None:  # on Windows, boltons gives no cause when Excel holds the file
+            why = "This file is read-only, or open in another program"
+            raise PermissionError(errno.EACCES, why, str(path)) from error
+        raise

@@ -76,3 +76,12 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     with pytest.raises(TypeError):
         write_atomically(path, "not bytes")
     assert [(file.name, file.read_bytes()) for file in path.parent.iterdir()] == [("file", b"old")]
+
+
+def test_a_file_that_windows_will_not_replace_is_named(tmp_path, monkeypatch):
+    def as_on_windows(*_, **__):
+        raise OSError("failed to replace")
+
+    monkeypatch.setattr("boltons.fileutils.atomic_rename", as_on_windows)
+    with pytest.raises(PermissionError, match=r"open in another program.*marks\.csv"):
+        write_atomically(tmp_path / "marks.csv", b"new")
