@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from course_kit.sample_text import WEEK
-from course_tools.bootstrap import ROOT
+from course_tools.bootstrap import ROOT, TORCH_CPU_INDEX
 from tests.browser.chromium import NoBrowserError, browser
 from tests.notebooks.hub import SMOLLM2, download_error, skip_except_in_ci
 
@@ -28,8 +28,21 @@ LEFT_OUT = {
     "pytest tests/kit/pictures -k attention_basics": "it is part of this run",
     "pip install git+ADDRESS": "tests/tools/distribution/test_wheel.py builds and uses its wheel",
     f"course chat {SMOLLM2}": "it waits for a person; tests/tools/cli/test_chat.py types into it",
+    "course mark week1": "it serves until it is stopped; test_a_term.py marks with it",
     "conda env create -f environment.yml": "it downloads 2 GB",
     "conda activate transformer-course": "it needs that environment",
+    **dict.fromkeys(
+        [
+            "apt-get install python3-venv node-configurable-http-proxy",
+            "python3 -m venv /opt/course",
+            "/opt/course/bin/pip install -c week3/student/constraints.txt --no-deps torch"
+            f" --index-url {TORCH_CPU_INDEX}",
+            "/opt/course/bin/pip install -c week3/student/constraints.txt week3/student jupyterhub",
+            "/opt/course/bin/jupyterhub -f /etc/jupyterhub/jupyterhub_config.py",
+        ],
+        "it changes the machine; tests/tools/distribution/test_jupyterhub.py runs such a hub",
+    ),
+    "docker build -f deploy/Dockerfile -t transformer-course:week3 week3/student": "no Docker",
 }
 SHORT_SPEEDRUN = "--pretrain-steps 2 --tune-steps 2 --reward-steps 2"
 SHORTENED = {
@@ -42,6 +55,7 @@ SHORTENED = {
     "python -m benchmarks.combined_slips": "--most 2",
     "python -m benchmarks.mutants": "--seeds 1",
     "python benchmarks/chat_speed.py": "--help",  # it fails on a busy computer
+    "python -m benchmarks.marking_speed": "--students 20 --answers 3",
     "python benchmarks/count_speed.py": "--rounds 1",
     "python benchmarks/train_speed.py": "--help",  # the peer trains for minutes
     "python benchmarks/grade_speed.py": "--help",  # it installs nbgrader
@@ -86,7 +100,9 @@ def run(arguments, folder):
     assert done.returncode == 0, f"{arguments}\n{done.stdout}\n{done.stderr}"
 
 
-@each_page
+@pytest.mark.parametrize(  # test_a_term.py runs the instructors' page
+    "page", [p for p in PAGES if p.stem != "instructors"], ids=lambda page: page.stem
+)
 @pytest.mark.slow
 def test_its_commands_run(page, tmp_path):
     (tmp_path / "my_book.txt").write_text(WEEK, encoding="utf-8")
@@ -98,7 +114,7 @@ def test_its_commands_run(page, tmp_path):
     for command in listed:
         if SMOLLM2 in command and (error := download_error(SMOLLM2)):
             skip_except_in_ci(f"the model hub cannot be reached ({error})")
-        if "tests.browser" in command:
+        if re.search(r"tests\.browser|marking_speed", command):
             try:
                 with browser():
                     pass
