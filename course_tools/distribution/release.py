@@ -24,7 +24,7 @@ AUTOGRADER = "autograder.zip"
 RECORD = ".course-release.json"
 VERSION = 1
 PACKAGES = ("course_lib", "course_kit", "course_tools")
-INSTRUCTORS_COMMANDS = ("build", "grade", "new", "release", "sample-class")
+INSTRUCTORS_COMMANDS = ("build", "exam", "grade", "mark", "new", "release", "sample-class")
 
 _REFUSAL = '''\
 """Stands in for a command that only the instructor's copy can run."""

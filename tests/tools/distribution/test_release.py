@@ -82,6 +82,8 @@ def test_start_check_and_hint_work_in_the_student_copy(release, tmp_path):
         ["course.py", "test"],
         ["-m", "course_tools", "grade", ".", "--out", "grades"],
         ["-m", "course_tools", "build"],
+        ["-m", "course_tools", "exam", "--roster", "class.csv", "--out", "exam"],
+        ["-m", "course_tools", "mark", "grades"],
     ],
 )
 def test_the_instructors_commands_say_why_they_cannot_run(release, command):
