@@ -91,4 +91,4 @@ class GradedClass:
 
 def open_flags(student: Student) -> list[str]:
     """Lateness is a fact, and leaves a marker nothing to settle."""
-    return [flag for flag in student.flags if flag.split()[0] != "late"]
+    return [flag for flag in student.flags if flag != "late"]
