@@ -12,7 +12,9 @@ def number(value: float) -> str:
 
 
 def vector(values: Iterable[float]) -> str:
-    return "(" + r",\ ".join(map(number, values)) + ")"
+    """A negative entry is in braces, or its sign would be spaced as a subtraction."""
+    entries = (f"{{{entry}}}" if entry[0] == "-" else entry for entry in map(number, values))
+    return "(" + r",\ ".join(entries) + ")"
 
 
 def matrix(rows: Iterable[Iterable[float]]) -> str:

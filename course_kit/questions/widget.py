@@ -22,12 +22,13 @@ MARKS = {
     "wrong": "✗ not right",
     "unreadable": "? could not be read",
 }
-RETURNED = "You missed this kind of question last time. Here it is with new numbers."
+RETURNED = "You missed this kind of question last time."
 ADVICE = "A box takes arithmetic too, such as `3/8` or `4 * 512^2`. Enter checks your answers."
 STYLE = """<style>
 .course-practice .jp-OutputPrompt {display: none}
 .course-practice .jp-OutputArea-output {padding: 0}
 .course-practice .jp-RenderedMarkdown > :last-child {margin-bottom: 4px}
+.course-practice .course-hints {margin-bottom: 10px !important}
 .course-practice .widget-output {margin-top: 8px; flex: none}
 </style>"""
 

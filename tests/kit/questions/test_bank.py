@@ -74,7 +74,7 @@ def test_right_answers_pass_even_when_worked_from_rounded_ones(variants):
 def test_variants_ask_for_the_same_work_with_other_numbers(variants):
     def outline(variant):
         words = re.sub(r"`.*?`|first|second", "", variant.markdown, flags=re.S)
-        return re.sub(r"-?\d[\d.{},]*", "", words), variant.forms, slips(variant)
+        return re.sub(r"[-{}.,\d]", "", words), variant.forms, slips(variant)
 
     assert all(outline(variant) == outline(variants[0]) for variant in variants)
     assert len({variant.markdown for variant in variants}) >= 0.98 * len(variants)
