@@ -17,6 +17,7 @@ from course_lib.errors import CourseError
 from course_tools.catalogue import find, graded_sheets
 from course_tools.grading import migration
 from course_tools.grading.assignment import Assignment, Turnout
+from course_tools.grading.copying.evidence import findings_for
 from course_tools.grading.deadlines.best import Chooser
 from course_tools.grading.deadlines.lateness import Clock
 from course_tools.grading.deadlines.schedule import Schedule
@@ -116,7 +117,10 @@ def grade_class(path: Path | None, out: Path, options: Options) -> Summary:
         run.write_upload(export, matches)  # first, so that it is never older than the grades
         folder.write("results.json", msgspec.json.encode(results))
         folder.write("grades.csv", grades_table(results, state.delimiter).encode())
-        pages = write_pages(folder, results, [s.feedback for s in last.students] if last else [])
+        copying = None if run.sitting else findings_for(folder, results, run.assignment.sheets)
+        said += copying.notices() if copying else ()
+        earlier = [student.feedback for student in last.students] if last else []
+        pages = write_pages(folder, results, earlier, copying)
         is_moodle = state.roster is not None and state.roster.layout == "moodle"
         data, notices = feedback_zip(results, pages, state.submissions, matches, is_moodle)
         folder.write("feedback.zip", data)

@@ -15,6 +15,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from course_kit.files import picture_type
+from course_tools.grading.copying.findings import Findings
 from course_tools.grading.folder import GradeFolder
 from course_tools.grading.marks.rubric import itemised
 from course_tools.grading.records import Results
@@ -34,7 +35,9 @@ _TOKEN = re.compile(
 )
 
 
-def write_pages(folder: GradeFolder, results: Results, earlier: list[str]) -> dict[str, bytes]:
+def write_pages(
+    folder: GradeFolder, results: Results, earlier: list[str], copying: Findings | None
+) -> dict[str, bytes]:
     """Returns each student's page. Those of the `earlier` run's dropped students are removed."""
     templates, out = environment(), folder.path
     marks = results.marks_by_student()
@@ -58,7 +61,12 @@ def write_pages(folder: GradeFolder, results: Results, earlier: list[str]) -> di
     overview = survey(results)
     for name in ("report.html", "written.html"):
         page = templates.get_template(name).render(
-            results=results, overview=overview, marks=marks, folder=str(out), picture=picture
+            results=results,
+            overview=overview,
+            marks=marks,
+            folder=str(out),
+            picture=picture,
+            copying=copying,
         )
         (out / name).write_bytes(page.encode())
     return pages

@@ -49,6 +49,7 @@ class Part:
     sheets: list[str]
     entries: list[Entry]
     unmarked: int
+    is_exam: bool
     explanations: dict[str, Counter[tuple[str, str]]]  # by mistake: exercise and diagnosis
 
 
@@ -56,7 +57,7 @@ def read_parts(paths: Sequence[Path], notices: list[str]) -> list[Part]:
     parts = [_part(name, path, notices) for name, path in zip(_names(paths), paths, strict=True)]
     homes: dict[str, str] = {}
     for part in parts:
-        for sheet in (sheet for sheet in part.sheets if sheet[:1].isdigit()):
+        for sheet in () if part.is_exam else part.sheets:
             if homes.setdefault(sheet, part.name) != part.name:
                 notices.append(f"{sheet} counts twice: in {homes[sheet]} and in {part.name}.")
     if list(homes) != sorted(homes):
@@ -112,7 +113,7 @@ def _part(name: str, path: Path, notices: list[str]) -> Part:
     entries = [*_entries(name, path, results, state), *_excused(name, folder, state)]
     waiting = sum(map(len, unmarked(results).values()))
     sheets = [sheet.name for sheet in results.worksheets]
-    return Part(name, path, sheets, entries, waiting, explanations)
+    return Part(name, path, sheets, entries, waiting, state.exam is not None, explanations)
 
 
 def _require_current(folder: GradeFolder, results: Results, state: Class) -> None:

@@ -139,6 +139,9 @@ def _cautions(term: Term) -> list[str]:
             f"Not final: written answers have no mark yet in {listed(waiting)}. Until one has, it "
             "is left out of that student's points and of their maximum."
         )
+    exams = [p.name for p in term.parts if p.is_exam and p.name in term.scheme.droppable]
+    if exams and term.scheme.drop:
+        said.append(f"An exam can be dropped too: {listed(exams)}. --keep {exams[0]} prevents it.")
     once = [
         f"{row.label} in {min(row.person.sources)}"
         for row in term.rows

@@ -1,0 +1,1 @@
+"""Evidence of copying, for a person to judge. Nothing here changes a score or a status."""
