@@ -10,7 +10,8 @@ import numpy as np
 from course_kit.questions import read_answers
 from course_tools.grading.exams.record import ALL_PARTS, Exam, Paper, Question
 
-RISK = 0.02  # that answers from a paper of nobody's would fit some paper of the class this well
+RISK = 0.02  # at most, that honest answers would fit some paper of the class this well
+PARTLY = 100  # a slip often gives, for some of the parts, what a paper with other sizes has
 MOST_AXES = 16  # a shape is padded to this length
 
 
@@ -49,7 +50,7 @@ class Papers:
                 fits_all &= fits
                 if not fits[self.rows[own.code]]:
                     # The parts of a question go together, so only the rarest one counts.
-                    chance[fits] = np.minimum(chance[fits], question.chance[part])
+                    chance[fits] = np.minimum(chance[fits], question.chance[part] * PARTLY)
                     for row in np.flatnonzero(fits):
                         variables[int(row)].append(variable)
             chance[fits_all & (chance < 1)] = question.chance[ALL_PARTS]

@@ -10,10 +10,11 @@ from course_tools.grading.wording import counted
 
 IMPORT = "from course_kit.exam_paper import Form, Paper"
 _HOW = (
-    "The numbers on this paper are yours alone. Replace each `None` with your answer, and run its "
-    "cell. You may write arithmetic, such as `3 * 5**2`. Write a list as `[0.25, 0.75]`, and rows "
-    "as `[[1, 2], [3, 4]]`. Only those values are graded. If a part is wrong only because you "
-    "used an earlier wrong answer, you do not lose points a second time.\n\n"
+    "The numbers on this paper are yours alone. Below each question, replace `None` with your "
+    "answers, and run the cell. Only those values are graded. You may write arithmetic, such as "
+    "`3 * 5**2`. Write a list as `[0.25, 0.75]`, rows as `[[1, 2], [3, 4]]`, and a percentage "
+    "without its sign. If a part is wrong only because you used an earlier wrong answer, you do "
+    "not lose points a second time.\n\n"
     "`paper.check` says whether an answer has the right form. It does not know what is right."
 )
 _LAST = "## Handing in\n\nRun the cell below, save the notebook, and hand in this file."
