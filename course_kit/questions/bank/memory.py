@@ -174,8 +174,8 @@ def training_time(rng: Rng) -> Question:
         "forward",
         "How many FLOPs does the forward pass take for each token?",
         2 * (blocks + head) + attention,
-        working=rf"2 for each parameter of the blocks and the head, and $4 \times {layers} \times "
-        rf"{d} \times {context}$ for the scores and the weighted sums.",
+        working=rf"Count 2 for each parameter of the blocks and the head, and $4 \times {layers} "
+        rf"\times {d} \times {context}$ for the scores and the weighted sums.",
     )
     for name, message, change in (
         (
