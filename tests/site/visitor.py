@@ -5,12 +5,15 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import quote
 
 from course_tools.distribution.site.lite import run_link
 from tests.browser import lab
 from tests.browser.lab import SCREEN, Notebook
 
 PATIENCE = 180_000  # milliseconds
+SUB_PATH = "~ada/cs 101/"
+REPOSITORY = "https://github.com/example/course"
 
 
 class _Handler(SimpleHTTPRequestHandler):
@@ -65,7 +68,7 @@ def visit(chromium, server, sub_path, **options):
     with chromium.new_context(proxy=proxy, **{"viewport": SCREEN} | options) as context:
         context.set_default_timeout(PATIENCE)
         context.add_init_script(path=Path(lab.__file__).with_name("page.js"))
-        yield Visitor(context, f"http://{server.address}/{sub_path}")
+        yield Visitor(context, f"http://{server.address}/{quote(sub_path)}")
 
 
 class Visitor:

@@ -1,5 +1,6 @@
 """Key + Verdict -> Result: the points, and the sentences that a student reads."""
 
+from course_kit.browser import IN_BROWSER
 from course_kit.checking.data.keys import WHOLE, Key
 from course_kit.checking.data.results import CaseResult, Result
 from course_kit.checking.feedback.code_feedback import explain_code
@@ -10,6 +11,7 @@ from course_kit.checking.feedback.symptoms import (
     value_symptom,
 )
 from course_kit.checking.judging.diagnosis import Diagnosis
+from course_kit.checking.judging.trial import Trial
 from course_kit.checking.judging.verdict import Verdict
 from course_kit.checking.wording import in_code, listed, shown
 
@@ -49,6 +51,12 @@ def _explain_trials(result: Result, key: Key, verdict: Verdict) -> None:
         _explain_value(result, key, verdict)
     elif verdict.findings:
         explain_code(result, key, trials, verdict.findings)
+    if IN_BROWSER and not result.passed and any(map(_looks_wrapped, trials)):
+        _say(
+            result,
+            "Your formula may be right: in the browser, NumPy's integers have 32 bits, and cannot "
+            "pass 2,147,483,647. Count with Python's own, as in `math.prod` for `np.prod`.",
+        )
 
     result.follows, earlier = verdict.follows, in_code(verdict.follows)
     if verdict.follows and result.passed:
@@ -60,6 +68,13 @@ def _explain_trials(result: Result, key: Key, verdict: Verdict) -> None:
         cost = "mistakes cost" if len(verdict.follows) > 1 else "mistake costs"
         _say(result, f"It also uses your {earlier}, whose {cost} no points here.")
     result.message += "".join(f" Also: {text}" for text in result.also)
+
+
+def _looks_wrapped(trial: Trial) -> bool:
+    """Whether a 32-bit integer that overflowed would give this wrong count."""
+    if failure := trial.outcome.failure:
+        return failure.kind == "OverflowError"
+    return not trial.right and bool(count_gap(trial)) and (trial.want - trial.got) % 2**32 == 0
 
 
 def _explain_value(result: Result, key: Key, verdict: Verdict) -> None:

@@ -39,6 +39,7 @@ _SETTINGS = {
     "mathjax3_config": {"options": {"enableMenu": False}},  # its choices would load other files
     "html_theme": "furo",
     "html_title": "Transformers, a course in notebooks",
+    "html_favicon": "static/icon.svg",
     "html_static_path": ["static"],
     "html_extra_path": ["extra"],
     "html_css_files": ["book.css"],
@@ -77,9 +78,11 @@ def write_book(
             **values,
         )
 
-    files = {f"{name}.md": render(f"{name}.md").encode() for name in ("index", "browser", "install")}
+    files = {
+        f"{name}.md": render(f"{name}.md").encode() for name in ("index", "browser", "install")
+    }
     files |= {f"static/mathjax/{name}": file for name, file in unpack(mathjax, _MATHJAX).items()}
-    files["static/book.css"] = (STATIC / "book.css").read_bytes()
+    files |= {f"static/{name}": (STATIC / name).read_bytes() for name in ("book.css", "icon.svg")}
     files["conf.py"] = "".join(f"{key} = {value!r}\n" for key, value in _SETTINGS.items()).encode()
     for lesson in manifest.lessons:
         sheet = f"exercises/{lesson.name}.ipynb"

@@ -18,11 +18,13 @@ from course_tools.distribution.site.tools import run_tool, write_files
 FOLDER = "run"
 _KERNEL = "@jupyterlite/pyodide-kernel-extension"
 _WIDGETS = "@jupyter-widgets/jupyterlab-manager"
+_APPS = ["notebooks", "tree", "edit"]  # not "lab": page.js expects one notebook in a page
 
 _SETTINGS = {
     "appName": "Transformers",
     "appUrl": "./tree",
     "exposeAppInBrowser": True,  # for page.js
+    "disabledExtensions": ["@jupyter-notebook/notebook-extension:tab-icon"],  # Lite lacks its icons
     "litePluginSettings": {
         f"{_KERNEL}:kernel": {
             "pyodideUrl": "./python/python.mjs",
@@ -33,7 +35,10 @@ _SETTINGS = {
             },
         }
     },
-    "settingsOverrides": {"@jupyterlab/docmanager-extension:plugin": {"autosaveInterval": 2}},
+    "settingsOverrides": {
+        "@jupyterlab/apputils-extension:themes": {"adaptive-theme": True},  # as the book does
+        "@jupyterlab/docmanager-extension:plugin": {"autosaveInterval": 2},
+    },
 }
 
 
@@ -65,7 +70,7 @@ def write_lite(
     opened = {path: for_browser(notebook) for path, notebook in notebooks.items()}
     files = {path: nbformat.writes(notebook).encode() for path, notebook in opened.items()}
     build = {
-        "apps": ["notebooks", "tree", "edit"],  # one notebook to a tab, so no file is open twice
+        "apps": _APPS,
         "contents": ["files"],
         "federated_extensions": [str(_extension(name)) for name in (_KERNEL, _WIDGETS)],
         "ignore_sys_prefix": True,  # or every extension that is installed here would be published
@@ -84,13 +89,15 @@ def write_lite(
     )
     run_tool("jupyterlite_core", ["build"], scratch)
 
-    page = (site / FOLDER / "notebooks" / "index.html").read_bytes()
-    script = b'<script type="module" src="../page.js"></script></head>'
+    for app in _APPS:
+        page = site / FOLDER / app / "index.html"
+        script = '<script type="module" src="../page.js"></script>' * (app == "notebooks")
+        head = f'<link rel="icon" href="favicon.ico">{script}</head>'
+        page.write_bytes(page.read_bytes().replace(b"</head>", head.encode()))
     editions = {path: edition(notebook) for path, notebook in opened.items()}
     write_files(
         site / FOLDER,
         {
-            "notebooks/index.html": page.replace(b"</head>", script),
             "editions.json": json.dumps(editions).encode(),
             **{name: (STATIC / name).read_bytes() for name in ("page.js", "page.css")},
             **{f"python/{name}": content for name, content in python.items()},

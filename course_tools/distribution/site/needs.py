@@ -1,4 +1,4 @@
-"""Finds what a notebook needs that the browser lacks, by trying its imports without those things."""
+"""Finds what a notebook needs that the browser lacks, by trying its imports without it."""
 
 import ast
 import json
@@ -47,7 +47,7 @@ def has_tag(cell: NotebookNode, tag: str) -> bool:
 
 
 def find_needs(notebooks: Mapping[str, NotebookNode], present: set[str]) -> dict[str, list[str]]:
-    """For each notebook, what it needs beside the modules that are `present`, in a reader's words."""
+    """What each notebook needs beside the modules that are `present`, in a reader's words."""
     cells = {
         path: [c for c in notebook.cells if c.cell_type == "code" and not has_tag(c, SKIPPED)]
         for path, notebook in notebooks.items()

@@ -22,7 +22,7 @@ def for_browser(notebook: NotebookNode) -> NotebookNode:
 
 
 def edition(notebook: NotebookNode) -> str:
-    """A digest of the cells' text. Students' saved copies hold it, and `page.js` computes it too."""
+    """A digest of the cells' text. Saved copies hold it, and `page.js` computes it too."""
     text = "\0".join(cell.source for cell in notebook.cells if cell.source)
     return hashlib.sha256(text.encode()).hexdigest()
 
