@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import course_lib
@@ -15,6 +15,7 @@ from course_tools.catalogue import Files, lesson_names
 from course_tools.grading.copying.reading import Reading, Run, read
 from course_tools.grading.intake.notebook_files import read_notebook
 
+Texts = tuple[str, ...]
 LIBRARY = Path(course_lib.__path__[0])
 
 
@@ -33,7 +34,7 @@ class Reference:
 class CourseText:
     """As runs of tokens. Those of code and of prose differ in length, so they share a set."""
 
-    given: set[Run] = field(default_factory=set)  # in a lesson, a worksheet or a hint
+    given: set[Run] = field(default_factory=set)  # in a lesson so far, the worksheet or a hint
     usual: set[Run] = field(default_factory=set)  # shapes and prose from anywhere in the course
     references: dict[Run, list[Reference]] = field(default_factory=lambda: defaultdict(list))
 
@@ -58,16 +59,24 @@ class CourseText:
 
 
 def course_text(sheet: Sheet, keys: list[Key]) -> CourseText:
-    lessons = _lessons()
-    text = CourseText(set(lessons.given), set(lessons.usual))
-    for code in (*sheet.given, *sheet.demonstrations, *(key.probe.starter for key in keys)):
+    code = (*sheet.given, *sheet.demonstrations, *(key.probe.starter for key in keys))
+    prose = (t for k in keys for t in (k.question, *k.hints, *(m.message for m in k.mistakes)))
+    return _course_text(sheet.name, code, (*prose,), (*(key.guide for key in keys if key.guide),))
+
+
+@lru_cache(maxsize=2)
+def _course_text(name: str, starters: Texts, statements: Texts, guides: Texts) -> CourseText:
+    text = CourseText()
+    for lesson in map(_lesson, _lessons_up_to(name)):
+        text.given |= lesson.given
+        text.usual |= lesson.usual
+    for code in starters:
         text.add_given(code, is_code=True)
-    for key in keys:
-        for prose in (key.question, *key.hints, *(mistake.message for mistake in key.mistakes)):
-            text.add_given(prose, is_code=False)
-    references = [Reference("the marking guide", key.guide, False) for key in keys if key.guide]
-    if Files(sheet.name).sheet_source.exists():  # a folder keeps a sheet that has been removed
-        source = load_source(sheet.name)
+    for prose in statements:
+        text.add_given(prose, is_code=False)
+    references = [Reference("the marking guide", guide, False) for guide in guides]
+    if Files(name).sheet_source.exists():  # a folder keeps a sheet that has been removed
+        source = load_source(name)
         for cell in source.cells:
             if cell.tag != "solution":
                 text.add_given(cell.text, is_code=cell.is_code)
@@ -83,8 +92,8 @@ def course_text(sheet: Sheet, keys: list[Key]) -> CourseText:
 
 
 def files_read(sheets: Iterable[str]) -> Iterator[Path]:
-    yield from (Files(name).lesson for name in lesson_names())
-    yield from (Files(name).sheet_source for name in sheets)
+    for name in sheets:
+        yield from (*_lessons_up_to(name), Files(name).sheet_source)
     yield from sorted(LIBRARY.rglob("*.py"))
 
 
@@ -93,12 +102,16 @@ def _string_in(code: str) -> str:
     return "\n".join(value.strip() for value in constants if isinstance(value, str))
 
 
+def _lessons_up_to(sheet: str) -> list[Path]:
+    paths = (Files(name).lesson for name in lesson_names() if name <= sheet)
+    return [path for path in paths if path.exists()]
+
+
 @cache
-def _lessons() -> CourseText:
+def _lesson(path: Path) -> CourseText:
     text = CourseText()
-    for path in (path for name in lesson_names() if (path := Files(name).lesson).exists()):
-        for cell in read_notebook(path.read_bytes(), path.name).cells:
-            text.add_given(cell.source, is_code=cell.is_code)
+    for cell in read_notebook(path.read_bytes(), path.name).cells:
+        text.add_given(cell.source, is_code=cell.is_code)
     return text
 
 

@@ -7,12 +7,14 @@ code that does not compile.
 import builtins
 import keyword
 import re
+import sys
 import unicodedata
+from array import array
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-Run = tuple[str, ...]
+Run = str  # its tokens, with spaces between them
 Span = tuple[int, int]
 CODE_RUN, PROSE_RUN = 6, 5  # tokens, and words
 
@@ -28,7 +30,8 @@ _TOKEN = re.compile(
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese, where two characters make a word
 _WORD = re.compile(
     rf"\$\$[^$]{{1,400}}\$\$|\$[^$]{{1,200}}\$|(?P<word>[{_UNSPACED}]"
-    rf"|(?<![^\s\"'“‘*#{_UNSPACED}-])[^\W\d_{_UNSPACED}]{{2,}}(?=[.,;:?!\"”*)]*(?:\s|$)|['’{_UNSPACED}-]))"
+    rf"|(?<![^\s\"'“‘*#,{_UNSPACED}-])[^\W\d_{_UNSPACED}]{{2,}}"
+    rf"(?=[.,;:?!\"”*)]*(?:\s|$)|[,'’{_UNSPACED}-]))"
 )
 _MODULES = {"np", "numpy", "torch", "nn", "F", "math", "self"}
 _KEPT = {*keyword.kwlist, *_MODULES}
@@ -39,18 +42,19 @@ _BUILT_IN = set(dir(builtins))
 class Tokens:
     size: int  # of a run
     tokens: list[str] = field(default_factory=list)
-    spans: list[Span] = field(default_factory=list)
+    bounds: "array[int]" = field(default_factory=lambda: array("I"))  # each one's start and end
 
-    def _each_run(self) -> Iterator[Run]:
-        return zip(*(self.tokens[start:] for start in range(self.size)), strict=False)
+    def in_order(self) -> Iterator[Run]:
+        shifted = (self.tokens[start:] for start in range(self.size))
+        return map(" ".join, zip(*shifted, strict=False))
 
     @cached_property
     def runs(self) -> frozenset[Run]:
-        return frozenset(self._each_run())
+        return frozenset(map(sys.intern, self.in_order()))  # a class has the same ones many times
 
     def covered(self, runs: Collection[Run]) -> list[int]:
         """The places of the tokens that lie in any of these runs."""
-        starts = (start for start, run in enumerate(self._each_run()) if run in runs)
+        starts = (start for start, run in enumerate(self.in_order()) if run in runs)
         return sorted({start + step for start in starts for step in range(self.size)})
 
     def stretches(self, runs: Collection[Run]) -> list[Span]:
@@ -58,7 +62,7 @@ class Tokens:
         found: list[Span] = []
         last = -2
         for place in self.covered(runs):
-            start, end = self.spans[place]
+            start, end = self.bounds[2 * place : 2 * place + 2]
             found.append((found.pop()[0] if place == last + 1 else start, end))
             last = place
         return found
@@ -73,7 +77,7 @@ class Reading:
 
 def read(text: str, *, is_code: bool) -> Reading:
     exact = Tokens(CODE_RUN)
-    reading = Reading(exact, Tokens(CODE_RUN, spans=exact.spans), Tokens(PROSE_RUN))
+    reading = Reading(exact, Tokens(CODE_RUN, bounds=exact.bounds), Tokens(PROSE_RUN))
     if is_code:
         _add_code(reading, text)
     else:
@@ -83,14 +87,14 @@ def read(text: str, *, is_code: bool) -> Reading:
 
 def amount(runs: Collection[Run]) -> float:
     """How much prose these runs stand for, in runs of whole words."""
-    return sum(1 if len(run[0]) > 1 else 0.5 for run in runs)
+    return sum(0.5 if run[1] == " " else 1 for run in runs)
 
 
 def _add_words(prose: Tokens, text: str, offset: int) -> None:
     for match in _WORD.finditer(text):
         if word := match["word"]:
-            prose.tokens.append(unicodedata.normalize("NFKC", word).casefold())
-            prose.spans.append((offset + match.start(), offset + match.end()))
+            prose.tokens.append(sys.intern(unicodedata.normalize("NFKC", word).casefold()))
+            prose.bounds.extend((offset + match.start(), offset + match.end()))
 
 
 def _add_code(reading: Reading, text: str) -> None:
@@ -122,7 +126,7 @@ def _add_code(reading: Reading, text: str) -> None:
                 is_keyword = following == "=" and depth > 0
                 if not (is_attribute or is_keyword or (following == "(" and name in _BUILT_IN)):
                     shape = "<name>" if before == "." else parameters.get(name, "<name>")
-            reading.exact.tokens.append(token)
-            reading.shape.tokens.append(shape)
-            reading.exact.spans.append(match.span())
+            reading.exact.tokens.append(sys.intern(token))
+            reading.shape.tokens.append(sys.intern(shape))
+            reading.exact.bounds.extend(match.span())
         earlier, before = before, token
