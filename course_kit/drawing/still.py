@@ -33,7 +33,10 @@ def live_view(widget: widgets.Widget) -> dict[str, object]:
 
 def show_widget(widget: widgets.Widget, still_html: str) -> None:
     """Display a widget, and what takes its place after the kernel has been restarted."""
-    bundle = widget._repr_mimebundle_()
+    if hasattr(widget, "_repr_mimebundle_"):
+        bundle = widget._repr_mimebundle_()
+    else:  # another library's widget, such as a progress bar, in Colab
+        bundle = live_view(widget) | {"text/plain": repr(widget)}
     data, metadata = bundle if isinstance(bundle, tuple) else (bundle, {})
     display(data, metadata=metadata, raw=True)
     if not building():

@@ -72,6 +72,14 @@ for name, state in zip("abdef", [{"value": 7}, {"index": 2}, {"index": 1}, {"val
 each["c"].text.set_state({"value": "1,000"})
 print(explorer.picture.alt)
 """
+OTHER_WIDGETS = """
+from course_kit import practice
+from course_kit.drawing.progress import progress_bar
+
+with progress_bar(2) as bar:  # in every lesson that trains
+    bar.update(2)
+practice("counting")
+"""
 
 
 def test_no_bound_passes_the_version_in_colab():
@@ -204,6 +212,12 @@ def test_the_lesson_runs_with_live_widgets(colab):
 @pytest.mark.slow
 def test_each_kind_of_control_moves_its_picture(colab):
     assert "[7, 4, 1000, 'x', True, 'one']" in said(colab.execute([new_code_cell(CONTROLS)]))
+
+
+@pytest.mark.slow
+def test_a_progress_bar_and_a_practice_question_are_live(colab):
+    shown = outputs(colab.execute([new_code_cell(OTHER_WIDGETS)]))
+    assert sum(LIVE in output.get("data", {}) for output in shown) == 2
 
 
 @pytest.mark.slow
