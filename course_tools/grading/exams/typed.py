@@ -15,11 +15,11 @@ from course_tools.grading.wording import Say, listed
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 _STAMP = "typed"  # one for all, so that a corrected row replaces the mistyped one
-# What a spreadsheet makes of 1/2 or 3-4, and of a number that is too long for its cell.
+# What a spreadsheet makes of 1/2 or 3-4.
 _REWRITTEN = re.compile(
     r"\d{4}-\d\d-\d\d.*|\d\d?([/.-])\d\d?\1\d{4}|\d\d?[-. ]+[^\W\d]{3,4}\.?|[^\W\d]{3}[- ]\d\d"
-    r"|-?\d([.,]\d+)?E\+\d\d"
 )
+_SHORTENED = re.compile(r"-?\d[.,]?(\d*)E\+(\d\d)")  # a long number, with its last digits lost
 
 
 def blank_sheet(exam: Exam) -> bytes:
@@ -77,7 +77,8 @@ def read_typed(path: Path, exam: Exam, encoding: str | None, say: Say) -> list[S
 
 def _require_as_typed(answers: dict[str, str], where: str) -> None:
     for name, text in answers.items():
-        if _REWRITTEN.fullmatch(text):
+        short = _SHORTENED.fullmatch(text)
+        if _REWRITTEN.fullmatch(text) or (short and len(short[1]) < int(short[2])):
             raise CourseError(
                 f"{where} has {text!r} under {name}, which looks rewritten by the spreadsheet. "
                 "Format the columns as text, and type it again."

@@ -113,7 +113,9 @@ def _carry_on(exam: Exam, options: Options, chosen: setting.Chosen) -> Iterator[
 def _write_files(out: Path, exam: Exam, before: Exam | None) -> list[str]:
     """A file is replaced only if it is as the last run wrote it. Returns the others."""
     makers: dict[str, Callable[[Exam], bytes]] = {
-        ".gitignore": lambda _: b"*\n",
+        ".gitignore": lambda _: "".join(
+            f"/{name}\n" for name in (RECORD, ".lock", *_OUTPUTS)
+        ).encode(),
         "answers.csv": blank_sheet,
         "all-papers.html": lambda each: _page(each, each.papers, worked=False),
         "all-worked.html": lambda each: _page(each, each.papers, worked=True),

@@ -115,7 +115,8 @@ def _plain_people(file: str, table: Spreadsheet) -> People:
         name = " ".join(from_text(_first(table, row, "student")).split())
         if logins and not name:
             raise CourseError(f"Row {number} of {file} names no student.")
-        people += [(Person(name, "", logins), row)] * bool(name and fold(name) != "points possible")
+        if squashed(name) not in ("", "pointspossible"):
+            people.append((Person(name, "", logins), row))
     return people
 
 

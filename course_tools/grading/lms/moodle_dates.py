@@ -21,6 +21,7 @@ def moodle_dates(book: Gradebook) -> dict[str, Dates]:
         return {}
     table, rows = book.table, [row for _, row in book.people]
     handed_in, due = table.column("Last modified (submission)"), table.column("Due date")
+    status = table.column("Status")
     if table.column("Grade") is None:
         after = range(book.grade + 1, len(table.header))
         dated = [at for at in after if _holds_dates(rows, at, "-")]
@@ -37,7 +38,7 @@ def moodle_dates(book: Gradebook) -> dict[str, Dates]:
         person.id: Dates(
             "" if person.draft else cell(row, handed_in),
             cell(row, due),
-            _extension(row[2 : book.grade]),
+            _extension(row[2 : book.grade] if status is None else [row[status]]),
         )
         for person, row in book.people
     }
@@ -50,5 +51,5 @@ def _holds_dates(rows: list[Row], at: int, blank: str) -> bool:
 
 def _extension(cells: Row) -> str:
     """The status ends with it: "Submitted for grading - Extension granted until: Friday, ..."."""
-    parts = (part for cell in cells if " - " in cell for part in cell.split(" - ")[1:])
-    return next((re.split(": |：", p)[-1].strip(" -") for p in parts if _DATE.search(p)), "")
+    parts = (part for cell in cells for part in re.split(r"\s[-–—]\s", cell)[1:])
+    return next((re.split(": |：", p)[-1].strip(" -–—") for p in parts if _DATE.search(p)), "")

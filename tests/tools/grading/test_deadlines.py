@@ -254,6 +254,20 @@ def test_moodles_times_overrides_and_extensions(grade, header):
     assert [*read_csv(grade.out / "upload.csv")[1].values()][-1].endswith("14 − 2.8 late = 11.2.")
 
 
+def test_moodles_extension_survives_a_spreadsheets_dashes_and_moved_columns(grade):
+    book = (
+        "Identifier,Full name,Grade,Maximum Grade,Last modified (submission),Status\n"
+        'Participant 1,P1 Q,,14,2026-03-03 10:00,"Done \u2013 Until: 3 March 2026, 11:59 PM"\n'
+    )
+    assert [*outcome(grade(in_moodle(RIGHT), gradebook=book, **TERMS)[1]).values()] == [(14, "ok")]
+
+
+def test_brightspaces_times_are_to_the_minute(grade):
+    times = {"Ada A": "Mar 1, 2026 1159 PM", "Bo B": "Mar 2, 2026 1200 AM"}
+    files = {f"{n}-5 - {name} - {at}/a.ipynb": RIGHT for n, (name, at) in enumerate(times.items())}
+    assert [*outcome(grade(files, **TERMS)[1]).values()] == [(14, "ok"), (12.6, "late")]
+
+
 def test_a_moodle_time_stays_with_the_attempt_that_it_was_for(grade):
     grade(in_moodle(WEAK, SLIP), gradebook=worksheet(ENGLISH, (1, 1, 0), (1, 1, 0)))
     _, rows = grade(in_moodle(RIGHT, SLIP), **TERMS)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.exam_copies import measure
 from course_lib.errors import CourseError
 from course_tools.cli import grade as grade_command
 from course_tools.cli import term as term_command
@@ -105,6 +106,13 @@ def test_another_students_paper_or_answers_are_flagged(exam, grade):
 
 
 @pytest.mark.slow
+def test_in_a_class_borrowed_answers_are_found_and_slips_are_not():
+    flagged = measure(60)
+    assert flagged["a friend's whole paper"] == flagged["two of a friend's questions"] == 60
+    assert flagged["a slip in every part"] == 0
+
+
+@pytest.mark.slow
 def test_lost_points_that_may_not_be_the_students_fault_are_flagged(exam, grade):
     def slip(name, *after, **changes):
         return sit(exam, name, after=after, **changes)
@@ -137,6 +145,21 @@ def test_lost_points_that_may_not_be_the_students_fault_are_flagged(exam, grade)
     assert "NameError" in page(grade.out / "feedback/cy.html")
     enter(grade.out, [("ada", LAYERS, "3", "")])
     assert outcome(grade()[1])["ada"] == ("5", "ok")
+
+
+def test_an_answer_cannot_be_read_from_the_exams_folder(exam, grade):
+    worked = str(exam / "worked/ada.ipynb")
+    code = f"int(open({worked!r}).read().split('q2_total = ')[1].split()[0])"
+    assert eval(code) == int(values(exam, "ada")["q2_total"])
+    _, rows = grade({"ada": sit(exam, "ada", q2_total=code)}, exam=exam)
+    assert outcome(rows)["ada"] == ("3", f"check {LAYERS} (was denied access)")
+
+
+def test_printed_papers_are_marked_by_hand_over_the_blank_ones(exam, grade):
+    grade(exam / "papers", exam=exam, forget=["cy"])
+    enter(grade.out, [("ada", LAYERS, "2", ""), ("bo", "total", "4.5", "")])
+    totals = classroom.scores(grade()[1])
+    assert (totals["ada"], totals["bo"], totals["di"]) == (2, 4.5, 0) and "cy" not in totals
 
 
 def test_from_a_gradebook_to_the_upload_and_the_term(tmp_path, grade):
