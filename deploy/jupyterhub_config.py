@@ -10,7 +10,7 @@ from course_kit.files import decode
 
 c = get_config()  # noqa: F821
 
-# Only the accounts in students.txt, beside this file, may log in. Removing a name ends its access.
+# Only the accounts that are now in students.txt, beside this file, may log in.
 roster = Path(__file__).with_name("students.txt")
 if not roster.is_file():
     sys.exit(f"There is no {roster}; write it, with one account name on each line.")
