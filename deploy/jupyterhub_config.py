@@ -12,9 +12,9 @@ c = get_config()  # noqa: F821
 
 # Only the accounts that are now in students.txt, beside this file, may log in.
 roster = Path(__file__).with_name("students.txt")
-if not roster.is_file():
-    sys.exit(f"There is no {roster}; write it, with one account name on each line.")
-names, _ = decode(roster.read_bytes(), roster)
+names = decode(roster.read_bytes(), roster)[0] if roster.is_file() else ""
+if not names.strip():
+    sys.exit(f"{roster} is missing or empty; write one account name on each line.")
 c.Authenticator.allowed_users = {line.strip() for line in names.splitlines()} - {""}
 c.Authenticator.allow_existing_users = False
 

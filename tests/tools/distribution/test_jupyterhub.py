@@ -8,9 +8,11 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from traitlets.config.loader import PyFileConfigLoader
 from websocket import create_connection
 
 from course_lib.errors import CourseError
+from course_tools.bootstrap import ROOT
 from course_tools.cli.release import release
 from course_tools.cli.start import start
 from course_tools.distribution import hub_server
@@ -146,6 +148,7 @@ def test_a_failed_update_locks_nobody_out(hub, bo):
     assert file(bo, f"transformers/{WORKSHEET}")["cells"]
 
 
+@pytest.mark.slow
 def test_a_note_lasts_until_the_next_start(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("JUPYTERHUB_SERVICE_URL", "http://127.0.0.1:0")
@@ -166,6 +169,16 @@ def test_a_note_lasts_until_the_next_start(tmp_path, monkeypatch):
     (workspace / RECORD).unlink()
     assert [*notes_after_opening(NOTE)] == [workspace]
     assert notes_after_opening(WELCOME) == {}
+
+
+def test_the_list_of_students_is_read_however_it_was_saved_and_may_not_be_empty(tmp_path):
+    shutil.copy(ROOT / "deploy" / "jupyterhub_config.py", tmp_path)
+    config = PyFileConfigLoader("jupyterhub_config.py", str(tmp_path))
+    (tmp_path / "students.txt").write_text("ada \r\n\r\nbo", "utf-16")
+    assert config.load_config().Authenticator.allowed_users == {"ada", "bo"}
+    (tmp_path / "students.txt").write_text("\n")
+    with pytest.raises(SystemExit, match="missing or empty"):
+        config.load_config()
 
 
 def test_outside_a_hub_the_flag_is_refused(tmp_path, monkeypatch):
