@@ -11,6 +11,7 @@ from course_tools.grading.copying.reading import Reading, Run, amount
 ENOUGH_PROSE, ENOUGH_COMMENTS, ENOUGH_CODE = 12, 6, 100
 LEAST_PROSE, LEAST_CODE = 2, 15  # less than this in one answer is not counted
 NEARLY_ALL = 0.9
+MOST_FOR_CODE = 0.5  # in one answer, as a statement may fix every name of a long one
 
 
 def verbatim(names: Sequence[str], exercises: Sequence[Answers]) -> list[Finding]:
@@ -41,7 +42,7 @@ def _nearest(answers: Answers, text: str, own: Reading) -> tuple[float, Side, Si
     words = amount(same_prose) if len(same_prose) >= LEAST_PROSE else 0
     strength = words / (ENOUGH_COMMENTS if answers.is_code else ENOUGH_PROSE)
     if len(same_code) >= max(LEAST_CODE, NEARLY_ALL * len(code)):
-        strength += len(same_code) / ENOUGH_CODE
+        strength += min(len(same_code) / ENOUGH_CODE, MOST_FOR_CODE)
     if not strength:
         return None
 

@@ -20,6 +20,7 @@ from tests.tools.grading.copied_class import (
     disguised,
     honest_work,
     pairs_in,
+    pools,
     search,
 )
 
@@ -128,6 +129,14 @@ def test_what_the_course_gave_is_no_evidence():
     retyped = {n: disguised(e.solution, rng) for n, e in EXERCISES.items() if e.kind == "function"}
     for shared in (starters, {"softmax": code, "why_scale": prose}, retyped):
         assert not search(SHEET, varied_class(60) | {"a": shared, "b": shared}).students
+
+
+@pytest.mark.slow
+def test_answers_written_without_sight_of_the_solutions_are_not_taken_for_them():
+    sheet = "07_mini_gpt"  # its statements name every layer, so some equal the solution
+    right = {name: own for (name, is_right), own in pools(sheet).items() if is_right}
+    work = {f"s{n}": {name: own[n % len(own)] for name, own in right.items()} for n in range(23)}
+    assert not search(sheet, work).references
 
 
 def test_team_mates_are_not_listed():
