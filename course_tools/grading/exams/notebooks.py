@@ -45,7 +45,7 @@ def cells(exam: Exam, paper: Paper, worked: bool = False) -> list[Cell]:
 
 def notebook(exam: Exam, paper: Paper, worked: bool) -> bytes:
     """Written directly, since nbformat's validation would take most of the command's time."""
-    made = [
+    made: list[dict[str, object]] = [
         {"cell_type": "code" if cell.is_code else "markdown", "id": f"cell-{at}", "metadata": {}}
         | {"source": cell.source.splitlines(keepends=True)}
         | ({"execution_count": None, "outputs": []} if cell.is_code else {})

@@ -44,6 +44,8 @@ def open_sitting(
                 say(f"{state.exam.folder} has changed. To grade by it as it is now, give --exam.")
     if exam is None:
         return None
+    if {*state.worksheets} - {SHEET}:
+        raise CourseError("An exam has no worksheets to choose from; leave out --worksheet.")
     state.worksheets, assignment.sheets = [SHEET], as_worksheet(exam)
     return Sitting(exam, folder, state)
 

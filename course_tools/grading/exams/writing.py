@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
-from course_kit.files import write_atomically
+from course_kit.files import codec_name, write_atomically
 from course_lib.errors import CourseError
 from course_tools.grading.exams import setting
 from course_tools.grading.exams.notebooks import notebook
@@ -43,7 +43,8 @@ class Summary:
 
 def write_exam(roster_file: Path, out: Path, options: Options) -> Summary:
     said: list[str] = []
-    roster, path = read_roster(roster_file, options.encoding, said.append), out / RECORD
+    encoding = options.encoding and codec_name(options.encoding)
+    roster, path = read_roster(roster_file, encoding, said.append), out / RECORD
     if out.exists() and not out.is_dir():
         raise CourseError(f"{out} is a file; --out needs a folder.")
     if not path.exists() and (found := [name for name in _OUTPUTS if (out / name).exists()]):
@@ -88,7 +89,7 @@ def _new_exam(options: Options, chosen: setting.Chosen) -> Exam:
 def _carry_on(exam: Exam, options: Options, chosen: setting.Chosen) -> Iterator[str]:
     """The options may be left out or given again, but cannot change a paper that may be out."""
     names = [question.family for question in exam.questions]
-    is_same = [*chosen] == names if options.questions else chosen.keys() <= {*names}
+    is_same = [*chosen] == names if options.questions else not chosen.keys().isdisjoint(names)
     for flag, differs in (
         ("--seed", options.seed not in (None, exam.secret)),
         ("--title", options.title not in (None, exam.title)),
@@ -99,6 +100,8 @@ def _carry_on(exam: Exam, options: Options, chosen: setting.Chosen) -> Iterator[
                 f"This folder has an exam with another {flag}, and its papers may have been handed "
                 "out. For a new exam, choose another folder for --out."
             )
+    if options.private and (unused := [name for name in chosen if name not in names]):
+        yield f"Not in this exam, whose questions are fixed: {listed(unused)}."
     if options.update:
         yield from list(setting.update(exam, chosen)) or ["No question has changed."]
     elif edited := [

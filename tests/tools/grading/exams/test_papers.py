@@ -118,6 +118,17 @@ def test_what_would_change_the_papers_is_refused(exam):
         set_exam(root, "student\nada\n")
 
 
+def test_only_the_named_private_questions_are_taken(tmp_path):
+    both = PRIVATE + PRIVATE.replace("def two_layers", "def spare")
+    exam = set_exam(tmp_path, "student\nada\n", source=both, questions=["two_layers, 07"]).exam
+    assert [question.family for question in exam.questions] == ["two_layers", "next_token_loss"]
+    said = set_exam(tmp_path, "student\nada\n", private=[tmp_path / "mine.py"], update=True).notices
+    assert said == [
+        "Not in this exam, whose questions are fixed: spare.",
+        "No question has changed.",
+    ]
+
+
 def test_one_seed_gives_a_student_one_paper_whoever_else_is_there(exam, tmp_path_factory):
     other = tmp_path_factory.mktemp("other")
     set_exam(other, "student\nzed\nbo\n", seed=read_exam(exam / "exam.json").secret)

@@ -281,6 +281,8 @@ def test_one_folder_grades_one_thing(exam, grade, tmp_path_factory, out, monkeyp
     grade.out = other / "graded"
     assert outcome(grade(files)[1])["ada"] == ("", "an exam paper")
     assert outcome(grade(files, exam=exam)[1])["ada"] == ("5", "ok")
+    with pytest.raises(CourseError, match="leave out --worksheet"):
+        grade(worksheets=["01"])
     set_exam(other, "student\nada\n")
     for folder, cause in ((other / "exam", "grades another exam"), (other, "There is no")):
         with pytest.raises(CourseError, match=cause):
