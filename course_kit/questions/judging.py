@@ -1,6 +1,6 @@
 """Judges the answers to a variant, by making it a key for the course's judge of values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice, product
 from typing import Any
@@ -13,6 +13,7 @@ from course_kit.checking.data.observations import Observation, Outcome
 from course_kit.checking.data.plain import Opaque, pack
 from course_kit.checking.data.results import Result
 from course_kit.checking.feedback.messages import explain
+from course_kit.checking.feedback.symptoms import ABOUT_POWERS
 from course_kit.checking.judging.diagnosis import Diagnosis
 from course_kit.checking.judging.values import judge_value
 from course_kit.questions.forms import read_answers
@@ -63,6 +64,8 @@ def judge_parts(variant: Variant, answers: object, names: list[str]) -> tuple[Re
         ):
             verdict.part_diagnoses.setdefault(part.name, NEARLY)
     result = explain(key, verdict)
+    if isinstance(answers, Mapping) and all(isinstance(each, str) for each in answers.values()):
+        result.message = result.message.replace(ABOUT_POWERS, "")  # in text, `^` is a power
     result.message = f"{result.message} {about_all}".strip()
     return result, verdict.carried
 

@@ -30,6 +30,7 @@ ADVICE = {
 SHAPE_ERRORS = ("ValueError", "IndexError", "AxisError", "RuntimeError")
 
 _RETRACE = "Try a small example like it in a cell of your own, and print each step."
+ABOUT_POWERS = " If you wrote a power with `^`, Python's is `**`."
 
 
 def smallest_failure(trials: list[Trial]) -> Trial:
@@ -228,7 +229,7 @@ def value_symptom(trial: Trial, options: list[str]) -> str:
     if type(want) is not int and abs(got - want) < 10 * trial.tolerance:
         return f"is close, and must be within {trial.tolerance:g}. Round only at the end."
     if type(want) is int and 0 < 100 * got < want:
-        return "is far too low. If you wrote a power with `^`, Python's is `**`."
+        return f"is far too low.{ABOUT_POWERS}"
     return f"is too {'low' if got < want else 'high'}. Write each step on a line of its own."
 
 

@@ -6,6 +6,12 @@ from pathlib import Path
 
 from course_kit.questions import families
 
+FILE = Path(__file__).with_suffix(".json")
+
+
+def stored():
+    return json.loads(FILE.read_text())
+
 
 def fingerprint(family):
     """An answer that lies halfway may be rounded either way, so each is nudged first."""
@@ -18,4 +24,4 @@ def fingerprint(family):
 
 if __name__ == "__main__":
     found = {name: fingerprint(family) for name, family in families().items()}
-    Path(__file__).with_suffix(".json").write_text(json.dumps(found, indent=1) + "\n")
+    FILE.write_text(json.dumps(found, indent=1) + "\n")

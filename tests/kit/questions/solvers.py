@@ -43,7 +43,9 @@ def solve(name, markdown):
 def printed(markdown):
     """Every number, vector and matrix that stands alone between dollar signs, or after a `=`."""
     found = []
-    for formula in re.findall(r"\$+([^$]+)\$+", re.sub(r"\{(-[\d.]+)\}", r"\1", markdown.replace("{,}", ""))):
+    for formula in re.findall(
+        r"\$+([^$]+)\$+", re.sub(r"\{(-[\d.]+)\}", r"\1", markdown.replace("{,}", ""))
+    ):
         for piece in formula.split(r"\qquad"):
             piece = piece.split(" = ")[-1].strip()
             if power := re.fullmatch(rf"({NUMBER}) \\times 10\^\{{(\d+)\}}", piece):

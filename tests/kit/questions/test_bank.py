@@ -3,11 +3,9 @@
 Each seed is judged with one of the family's mistakes, in turn. `EVERY_MISTAKE=1` tries them all.
 """
 
-import json
 import os
 import re
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,12 +13,10 @@ import pytest
 from course_kit.checking.data.results import Result
 from course_kit.questions import families, judge, select, topics
 from course_tools.bootstrap import ROOT
-from tests.kit.questions.fingerprints import fingerprint
+from tests.kit.questions.fingerprints import fingerprint, stored
 from tests.kit.questions.solvers import SOLVERS, solve
 from tests.kit.questions.students import answers_of
 from tests.notebooks.links import _anchors
-
-FINGERPRINTS = json.loads(Path(__file__).with_name("fingerprints.json").read_text())
 
 
 @pytest.fixture(scope="module", params=families())
@@ -99,11 +95,11 @@ def test_feedback_links_to_a_section_of_the_lesson(family):
 
 def test_a_seed_gives_the_question_that_it_always_gave(family):
     """After a deliberate change, run `python -m tests.kit.questions.fingerprints`."""
-    assert fingerprint(family) == FINGERPRINTS[family.name]
+    assert fingerprint(family) == stored()[family.name]
 
 
 def test_both_parts_of_the_course_have_questions_and_the_docs_list_them():
-    assert SOLVERS.keys() == FINGERPRINTS.keys() == families().keys()
+    assert SOLVERS.keys() == stored().keys() == families().keys()
     assert all(select(lesson) for lesson in [*range(6), *range(7, 13), *range(15, 24)])
     page = (ROOT / "docs" / "questions.md").read_text(encoding="utf-8")
     listed = re.findall(r"^\| (\w+) \| `(\w+)` \| (\d\d) \| (.+) \| (\d+) \| (\d+) \|$", page, re.M)

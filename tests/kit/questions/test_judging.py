@@ -52,6 +52,11 @@ def test_a_part_that_only_follows_is_not_called_right():
     assert message.startswith('Your "one": The bias is missing. You keep the points for "total"')
 
 
+def test_the_warning_about_powers_is_only_for_code():
+    assert "`**`" in judge(layer.draw(0), {"one": 220, "total": 3}).message
+    assert "`**`" not in judge(layer.draw(0), {"one": "220", "total": "3"}).message
+
+
 def test_nothing_written_is_not_attempted():
     for blank in (None, {}, {"one": ..., "total": " "}):
         assert judge(layer.draw(0), blank).status == "not_attempted"

@@ -221,6 +221,17 @@ def test_a_progress_bar_and_a_practice_question_are_live(colab):
 
 
 @pytest.mark.slow
+def test_practice_checks_what_is_typed(colab):
+    code = """from course_kit import practice
+widget = practice("kv_cache")._widget
+widget.boxes["per_token"].set_state({"value": str(widget.drill.question.answers["per_token"])})
+widget.buttons["Check"].click()
+print(widget.feedback.outputs)
+widget.next()"""
+    assert "Right. Still to answer" in said(colab.execute([new_code_cell(code)]))
+
+
+@pytest.mark.slow
 def test_an_old_encoding_needs_a_restart_and_is_told_so(colab):
     assert "CourseError This file is not UTF-8" in said(colab.lesson)
     assert "Muñoz" in said(colab.execute([new_code_cell(OLD_ENCODING)]))

@@ -4,12 +4,16 @@
 def _prepare() -> None:
     import contextvars
 
+    from boltons import fileutils
     from IPython import get_ipython
 
     shell = get_ipython()
     assert shell
     # Jedi would add 5 MB. Without it, Tab still completes names and attributes.
     shell.Completer.use_jedi = False
+
+    # Writing a file atomically calls `fcntl`, which is empty here. It is for child processes.
+    fileutils.set_cloexec = lambda fd: None
 
     # Here each cell runs in a new context, which would forget `np.set_printoptions` and the like.
     kept: dict[contextvars.ContextVar[object], object] = {}
