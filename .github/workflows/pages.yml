@@ -42,7 +42,7 @@ jobs:
           [ "$WORKSHEETS" = all ] || options+=(--worksheet "$WORKSHEETS")
           [ -z "$REPOSITORY" ] || options+=(--repository "$REPOSITORY")
           python course.py site "${options[@]}"
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: ${{ runner.temp }}/site
 
@@ -58,4 +58,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
