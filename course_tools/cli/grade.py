@@ -213,7 +213,7 @@ def _summary(finished: Summary, out: Path) -> list[str]:
         lines += ["", f"Need a look ({len(overview.flagged):,}):"]
         lines += [f"  {student.student}: {student.status}" for student in overview.flagged[:10]]
         lines += ["  ... and the rest in the report"] * (len(overview.flagged) > 10)
-    for paragraph in (finished.notices, finished.upload):
+    for paragraph in (finished.copying, finished.notices, finished.upload):
         lines += ["", *paragraph] if paragraph else []
     written = {
         "report.html": "start here",

@@ -83,6 +83,7 @@ class Summary:
     notices: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # in the marks, or with the gradebook
     upload: list[str] = field(default_factory=list)  # what became of the gradebook
+    copying: list[str] = field(default_factory=list)
 
 
 def grade_class(path: Path | None, out: Path, options: Options) -> Summary:
@@ -118,7 +119,7 @@ def grade_class(path: Path | None, out: Path, options: Options) -> Summary:
         folder.write("results.json", msgspec.json.encode(results))
         folder.write("grades.csv", grades_table(results, state.delimiter).encode())
         copying = None if run.sitting else findings_for(folder, results, run.assignment.sheets)
-        said += copying.notices() if copying else ()
+        run.summary.copying += copying.notices() if copying else ()
         earlier = [student.feedback for student in last.students] if last else []
         pages = write_pages(folder, results, earlier, copying)
         is_moodle = state.roster is not None and state.roster.layout == "moodle"

@@ -183,7 +183,7 @@ def test_the_report_shows_it_and_nothing_else_changes(tmp_path, monkeypatch):
     out = tmp_path / "out"
     run, rows = grade(lay_out(tmp_path / "in", files), out)
     assert {(row["status"], float(row["total"])) for row in rows.values()} == {("ok", FULL)}
-    said = "\n".join(run.notices)
+    said = "\n".join(run.copying)
     assert "word for word: cy." in said and "rare code or prose: ada and bo." in said
     report = (out / "report.html").read_bytes()
     reference, pair = BeautifulSoup(report, "html.parser").find_all(class_="copy")
@@ -199,11 +199,11 @@ def test_the_report_shows_it_and_nothing_else_changes(tmp_path, monkeypatch):
     with monkeypatch.context() as patched:
         patched.delattr(evidence, "find_copying")  # new marks need no new search
         enter(out, [("ada", "why_scale", "1", "")])
-        assert "ada and bo" in str(grade(None, out)[0].notices)
+        assert "ada and bo" in str(grade(None, out)[0].copying)
     (out / evidence.STORED).write_text("{")
-    assert "ada and bo" in str(grade(None, out)[0].notices)
+    assert "ada and bo" in str(grade(None, out)[0].copying)
     again = lay_out(tmp_path / "again", {"bo.ipynb": files["di.ipynb"]})
-    assert "ada and bo" not in str(grade(again, out)[0].notices)
+    assert "ada and bo" not in str(grade(again, out)[0].copying)
     (out / evidence.STORED).write_text('{"version": 99}')
     with pytest.raises(CourseError, match="newer version"):
         grade(None, out)
