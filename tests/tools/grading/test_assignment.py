@@ -172,8 +172,7 @@ def test_a_changed_sheet_is_reported_and_applied_only_when_asked(out, edited):
         grade(None, out, seed=3)
     _, rows = grade(None, out, update=True)
     assert (rows[ADA]["total"], rows[ADA]["max"]) == ("19", "21")
-    (notice,) = grade(None, out)[0].notices  # this class hands in the solutions
-    assert notice.startswith("Has text of the course's own solutions")
+    assert grade(None, out)[0].notices == []
 
 
 def test_a_folder_of_release_1_keeps_its_exercises_and_points(tmp_path, edited):
