@@ -59,7 +59,7 @@ def judge_parts(variant: Variant, answers: object, names: list[str]) -> tuple[Re
         if part.name in problems:
             detail = problems[part.name].replace(f'Your "{part.name}"', "It", 1)
             verdict.part_diagnoses[part.name] = WRONG_FORM._replace(detail=detail)
-        elif np.ndim(got := values.get(part.name)) and (
+        elif np.ndim(got := values.get(part.name, 0)) and (
             distance(got, part.value) < 6 * part.tolerance
         ):
             verdict.part_diagnoses.setdefault(part.name, NEARLY)

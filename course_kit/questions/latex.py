@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 def number(value: float) -> str:
     """Exact to ten digits, with thousands separated in a whole number of five digits or more."""
-    if value == round(value):
+    if round(value, 10) == round(value):
         whole = round(value)
         return f"{whole:,}".replace(",", "{,}") if abs(whole) >= 10_000 else str(whole)
     return f"{value:.10f}".rstrip("0").rstrip(".")

@@ -31,11 +31,12 @@ def practice(topic: str | int | None = None, *, seed: int | str | None = None) -
     question that you miss comes back with new numbers. A `seed` gives everyone the same questions.
     """
     try:
-        families = [] if topic is None else select(topic)
+        families, problem = [] if topic is None else select(topic), ""
     except CourseError as error:
-        return _list_topics(f"{error} ")
+        families, problem = [], f"{error} "
     if not families:
-        return _list_topics("")
+        _list_topics(problem)
+        return None
     started = Practice(Drill(families, seed), str(topic))
     started.show()
     return started

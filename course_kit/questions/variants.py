@@ -1,6 +1,5 @@
 """A family of questions, and the variant of it that a seed gives."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -65,11 +64,6 @@ class Variant:
             f"**({letter})** `{part.name}` is **{part.form.written(part.value)}**. {part.working}"
             for letter, part in zip(ascii_lowercase, self.parts, strict=False)
         )
-
-    @property
-    def digest(self) -> str:
-        """Of `markdown`. Store it with a seed, to notice if the family is edited afterwards."""
-        return hashlib.sha256(self.markdown.encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from course_kit.drawing import WIDTH, Canvas, Picture, fingerprint, palette
 from course_kit.drawing.picture import MARGIN, Bundle, building
 from course_kit.drawing.still import live_view, show_widget, still_of
 from course_kit.questions.drill import Drill
-from course_kit.questions.forms import Form
+from course_kit.questions.forms import Form, read_answers
 
 MARKS = {
     "right": "✓ right",
@@ -109,7 +109,8 @@ class PracticeWidget(widgets.VBox):
 
     def copy_answers(self) -> None:
         """Put answers that were given in code into the boxes."""
-        for name, answer in self.drill.answers.items():
+        read = read_answers(self.drill.question.forms, self.drill.answers).values
+        for name, answer in (self.drill.answers | read).items():
             value = answer.tolist() if hasattr(answer, "tolist") else answer
             self.boxes[name].value = "" if value is None or value is ... else str(value)
 

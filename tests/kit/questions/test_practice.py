@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from course_kit import practice
@@ -171,6 +172,14 @@ def test_enter_checks_the_text_that_is_in_the_box(history, is_changed):
     asyncio.run(press_enter())
     assert drill.marks == {"per_token": "right"}
     assert not history.exists()
+
+
+def test_answers_given_in_code_appear_in_the_boxes():
+    drill = Drill(select("cache_mask"))
+    widget = PracticeWidget(drill, "masks")
+    drill.answer({"shape": np.array([3, 4]), "visible": (12, 0), "allowed": ...})  # as 12,000 gives
+    widget.copy_answers()
+    assert [box.value for box in widget.boxes.values()] == ["[3, 4]", "12000", ""]
 
 
 def test_what_is_stored_in_a_notebook_is_the_same_at_every_run(history, monkeypatch):
