@@ -9,6 +9,7 @@ from importlib.metadata import files
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from course_tools import bootstrap
 from course_tools.bootstrap import LONGEST_PATHS, ROOT, TORCH_CPU_INDEX, Installation
@@ -274,7 +275,8 @@ def test_conda_has_the_same_dependencies_and_every_one_is_pinned():
     conda = conda.replace("pytorch-cpu", "torch").replace("matplotlib-base", "matplotlib")
     conda = conda.replace("python-tzdata", "tzdata")
     assert [name for name in project["dependencies"] if f"  - {name}\n" not in conda] == []
-    pins = installation.constraints.lower().replace("_", "-")
-    wanted = project["dependencies"] + project["optional-dependencies"]["test"]
-    names = [name.split(">")[0].lower().replace("_", "-") for name in wanted]
-    assert [name for name in names if f"\n{name}==" not in pins] == []
+    lines = installation.constraints.lower().replace("_", "-").splitlines()
+    pins = dict(line.split(";")[0].split("==") for line in lines if not line.startswith("#"))
+    extras = project["optional-dependencies"]
+    for wanted in map(Requirement, project["dependencies"] + extras["test"] + extras["site"]):
+        assert pins[wanted.name.replace("_", "-")] in wanted.specifier, wanted
