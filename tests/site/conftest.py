@@ -48,7 +48,7 @@ def chromium():
 def server(site):
     with serve(site.parents[SUB_PATH.count("/") - 1]) as started:
         yield started
-    assert started.refused == [], "a page asked another host for something"
+    assert started.elsewhere == [], "a page asked another host for something"
     assert started.not_found == []
 
 

@@ -14,7 +14,7 @@ from course_kit.manifest import read_manifest
 from course_tools.authoring.keys import load_exercises
 from course_tools.catalogue import sheet_names
 from tests.site.contents import every_file
-from tests.site.visitor import SUB_PATH, visit
+from tests.site.visitor import SUB_PATH, serve, visit
 
 pytestmark = pytest.mark.slow
 
@@ -38,6 +38,18 @@ FAULTS = """async () => {
 @cache
 def parsed(path):
     return BeautifulSoup(path.read_text("utf-8"), "html.parser")
+
+
+def test_the_browser_reaches_no_other_server_and_an_attempt_is_noticed(chromium, tmp_path):
+    with serve(tmp_path) as ours, serve(tmp_path) as other, visit(chromium, ours, "") as reader:
+        address = f"http://{other.address}/"
+        (tmp_path / "worker.js").write_text(
+            f"const end = () => postMessage(0); fetch('{address}').then(end, end)"
+        )
+        reader.read("").evaluate(
+            "new Promise((end) => { new Worker('worker.js').onmessage = end })"
+        )
+    assert (ours.elsewhere, other.sent) == ([address], [])
 
 
 def test_sphinx_has_no_warning(build):

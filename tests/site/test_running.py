@@ -72,7 +72,7 @@ def test_a_lesson_gives_the_installed_numbers_and_its_controls_move_its_pictures
 
     skipped = [c for c in cells(notebook) if "not-in-browser" in c["metadata"].get("tags", [])]
     assert bool(skipped) == (name[:2] in ("09", "11"))
-    assert notebook.root.get_by_text("This cell is skipped here").count() == len(skipped)
+    assert notebook.root.locator("strong:has-text('cell is skipped')").count() == len(skipped)
 
 
 @pytest.fixture(scope="module")

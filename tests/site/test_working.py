@@ -2,14 +2,16 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 from playwright.sync_api import expect
 
 from course_tools.authoring.keys import load_exercises
 from course_tools.catalogue import graded_sheets
-from course_tools.cli import grade
 from course_tools.distribution.site import build
+from course_tools.distribution.site.lite import run_link
 from tests.site.contents import every_file
 from tests.site.solving import answer, cells, download, shows, solved, wait_for_autosave
 from tests.site.visitor import SUB_PATH, opened, ready, serve, visit
@@ -56,6 +58,8 @@ def test_from_the_book_a_wrong_softmax_is_named(chromium, server):
         opened(lesson.value)
         heading = lesson.value.get_by_role("heading", name=mistake.section or softmax.section)
         expect(heading).to_be_in_viewport(timeout=60_000)
+        ready(lesson.value)
+        expect(heading).to_be_in_viewport()
 
 
 def test_problem_1_1_survives_a_reload_and_earns_its_marks(student, tmp_path):
@@ -78,7 +82,8 @@ def test_problem_1_1_survives_a_reload_and_earns_its_marks(student, tmp_path):
         name, data = download(student.page, button)
         assert name == f"{PROBLEM}_my_answers.ipynb"
         files[f"{who}_11_{name}"] = data
-    grade.main([str(lay_out(tmp_path / "in", files)), "--out", str(tmp_path / "out")])
+    command = ["grade", lay_out(tmp_path / "in", files), "--out", tmp_path / "out"]
+    subprocess.run([sys.executable, "-m", "course_tools", *command], check=True)
     rows = read_csv(tmp_path / "out" / "grades.csv")
     assert [(row["status"], float(row["total"])) for row in rows] == [("ok", earned)] * 2
 
@@ -135,8 +140,14 @@ def test_a_count_that_overflows_32_bits_is_told_so(student):
         assert ("integers have 32 bits" in card.inner_text()) == is_told
 
 
-def test_a_link_to_a_lesson_that_cannot_run_opens_the_book(student):
-    student.run(f"notebooks/{PROBLEM}.ipynb")
+def test_a_link_opens_a_saved_notebook_or_else_the_book(student):
+    opened(student.read(run_link(f"exercises/{PROBLEM}.ipynb")))
+    student.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    opened(student.read(run_link(f"notebooks/{PROBLEM}.ipynb")))
+    (link := student.page.get_by_role("link", name="worksheet 11")).hover()
+    expect(link).to_have_attribute(
+        "href", f"{student.url}{run_link('')}exercises%2F{PROBLEM}.ipynb"
+    )
     with student.context.expect_page() as tab:
         student.page.get_by_role("link", name="lesson 12").last.click()
     shows(tab.value.locator(".course-buttons"), "needs PyTorch")
@@ -194,7 +205,7 @@ def test_work_survives_a_new_version_of_the_site(site, chromium, tmp_path, monke
 
         shows(student.run(lesson).root, "Problem 1.1, corrected")  # nothing was written in this one
         shows(student.read(f"exercises/{FIRST}.html").locator("article"), "not been handed out")
-    assert server.refused == server.not_found == []
+    assert server.elsewhere == server.not_found == []
     assert (out / "notebooks" / "slides.pdf").read_text() == "the instructor's own"
     withheld = b"def effective_keys"
     assert [name for name, data in every_file(site) if withheld in data]

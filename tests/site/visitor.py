@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from course_tools.distribution.site.lite import run_link
 from tests.browser import lab
@@ -20,7 +20,6 @@ class _Handler(SimpleHTTPRequestHandler):
     """Python's own server, which compresses nothing. As the browser's proxy, it refuses all."""
 
     def do_CONNECT(self):
-        self.server.refused.append(self.path)
         self.send_error(403)
 
     def do_GET(self):
@@ -52,7 +51,7 @@ class _Server(ThreadingHTTPServer):
 @contextmanager
 def serve(folder):
     with _Server(("127.0.0.1", 0), partial(_Handler, directory=folder)) as server:
-        server.refused, server.sent, server.not_found = [], [], []
+        server.elsewhere, server.sent, server.not_found = [], [], []
         server.address = f"127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
@@ -68,6 +67,12 @@ def visit(chromium, server, sub_path, **options):
     with chromium.new_context(proxy=proxy, **{"viewport": SCREEN} | options) as context:
         context.set_default_timeout(PATIENCE)
         context.add_init_script(path=Path(lab.__file__).with_name("page.js"))
+
+        def note(request):  # the proxy also hears from the browser itself, as about autofill
+            if request.url.startswith("http") and urlsplit(request.url).netloc != server.address:
+                server.elsewhere.append(request.url)
+
+        context.on("request", note)
         yield Visitor(context, f"http://{server.address}/{quote(sub_path)}")
 
 

@@ -3,6 +3,7 @@
 const RUN = new URL(".", import.meta.url);
 const EDITION = "course_edition"; // in a notebook's metadata: which version it started from
 const RUNNING = ".running-notebook"; // course_kit/browser.py reads this file
+const HEADING = decodeURIComponent(location.hash.slice(1)); // as in a check's link to a section
 
 // A browser may keep a file for days. It must ask whether these still belong to the current site.
 const plainFetch = window.fetch.bind(window);
@@ -120,19 +121,38 @@ async function showNotice(panel) {
 
 // A link to another notebook opens it here if it can run, and in the book if it cannot.
 async function redirectLinks() {
+  await until(() => window.jupyterapp);
+  // JupyterLab gives a link its file's download address, which for a saved file shows no name.
+  const { contents } = jupyterapp.serviceManager;
+  const [paths, addressOf] = [new Map(), contents.getDownloadUrl.bind(contents)];
+  contents.getDownloadUrl = async (path) => {
+    const address = await addressOf(path);
+    if (/^(notebooks|exercises)\/\d\d_\w+\.ipynb$/.test(path))
+      paths.set(new URL(address, location).href, path);
+    return address;
+  };
   const runnable = await editions;
   const redirect = (event) => {
-    const link = event.target.closest?.(".jp-RenderedMarkdown a");
-    if (!link) return;
-    const [, path] = link.href.match(/\/files\/((?:notebooks|exercises)\/\w+\.ipynb)/) ?? [];
-    if (path && link.origin === RUN.origin) {
-      link.href = runnable[path] ? pageOf(path) : bookPageOf(path);
+    const link = event.target.closest?.(".jp-Notebook a[href]");
+    const path = paths.get(link?.href.split("#")[0]);
+    if (path) {
+      link.href = (runnable[path] ? pageOf(path) : bookPageOf(path)) + link.hash;
       link.target = "_blank";
       link.dataset.redirected = "yes";
     }
-    if (link.dataset.redirected) event.stopPropagation();
+    if (link?.dataset.redirected) event.stopPropagation();
   };
   for (const type of ["pointerover", "focusin", "click"]) addEventListener(type, redirect, true);
+}
+
+// The cells above a heading change in height as they are drawn, so hold it until the reader moves.
+async function showHeading({ content }) {
+  const find = () => content.node.querySelector(`[data-jupyter-id="${CSS.escape(HEADING)}"]`);
+  await until(find);
+  const holder = new ResizeObserver(() => find()?.scrollIntoView());
+  holder.observe(content.viewportNode);
+  for (const type of ["wheel", "pointerdown", "keydown"])
+    addEventListener(type, () => holder.disconnect(), { capture: true, once: true });
 }
 
 // A kernel is not told its notebook's name, but it can read files through this page.
@@ -155,3 +175,4 @@ await until(() => window.jupyterapp?.shell.currentWidget?.context?.isReady);
 serveName(jupyterapp.shell.currentWidget);
 navigator.storage?.persist?.();
 await showNotice(jupyterapp.shell.currentWidget);
+if (HEADING) await showHeading(jupyterapp.shell.currentWidget);
