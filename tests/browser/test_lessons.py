@@ -29,6 +29,7 @@ def visit(request, lab):
         seen.after_run = notebook.problems()
         seen.silent = [silent_controls(notebook, explorer) for explorer in notebook.explorers()]
         seen.after_moves = [line for line in notebook.problems() if line not in seen.after_run]
+        seen.drills = notebook.root.locator(".course-practice").count()
         seen.stills_while_live = notebook.stills().count()
         notebook.save()
         notebook.restart()
@@ -58,5 +59,6 @@ def test_each_widget_answers_its_controls(visit):
 
 def test_after_a_save_and_a_restart_each_widget_shows_its_picture(visit):
     assert visit.stills_while_live == visit.dead_widgets == 0
-    assert visit.stills_after_restart == visit.stills_when_reopened == len(visit.silent)
+    widgets = len(visit.silent) + visit.drills
+    assert visit.stills_after_restart == visit.stills_when_reopened == widgets
     assert visit.reopened == []
