@@ -18,6 +18,7 @@ dependencies:
   - jaxtyping>=0.3
   - jinja2>=3.1
   - jupyter_client>=7.4.9
+  - jupyter_core>=5.0
   - jupyterlab>=4.4
   - jupytext>=1.17
   - latex2mathml>=3.77
