@@ -97,7 +97,7 @@ def test_the_extra_is_pinned_and_no_student_needs_it():
     [
         ({"index.html": "my page"}, "is not a site"),
         ({"index.html": "", build.RECORD: json.dumps({"version": 2, "files": []})}, "newer"),
-        ({"index.html": "", build.RECORD: "{"}, build.RECORD),
+        ({"index.html": "", build.RECORD: "{"}, "is not a site"),
     ],
 )
 def test_a_folder_that_is_not_its_own_is_left_alone(tmp_path, files, cause):

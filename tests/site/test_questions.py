@@ -18,4 +18,5 @@ print("differ:", [name for name, each in families().items() if fingerprint(each)
     cell = notebook.find_code("import")
     notebook.type_into(cell, code)
     notebook.run_cell(cell)
-    assert "differ: []" in notebook.cell(cell).locator(".jp-OutputArea").inner_text()
+    said = notebook.cell(cell).locator(".jp-OutputArea").inner_text()
+    assert "differ: []" in said, said

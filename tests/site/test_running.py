@@ -77,7 +77,7 @@ def test_a_lesson_gives_the_installed_numbers_and_its_controls_move_its_pictures
 
 @pytest.fixture(scope="module")
 def worksheet_page(student):
-    """A worksheet's first visit is in test_working.py. These share a page, to save the start."""
+    """The worksheets take turns in one page, since starting Python takes longer than a run."""
     return student.run(f"exercises/{SHEETS[0]}.ipynb")
 
 

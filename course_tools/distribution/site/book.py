@@ -105,6 +105,9 @@ def _page(notebook: NotebookNode, buttons: str, is_worksheet: bool) -> NotebookN
         page.cells = [c for c in page.cells if not re.fullmatch(r"(check|hint)\(.*\)", c.source)]
         for cell in page.cells:
             cell.get("outputs", []).clear()
+    for output in (output for cell in page.cells for output in cell.get("outputs", [])):
+        if html := output.get("data", {}).get("text/html"):  # a check's card links to a lesson
+            output.data["text/html"] = re.sub(r'(href="[\w./]+)\.ipynb', r"\1.html", html)
     heading, _, rest = page.cells[0].source.partition("\n")
     page.cells[0].source = f"{heading}\n\n{buttons}\n\n{rest}"
     return page
