@@ -118,5 +118,5 @@ def _is_caret(got: Any, want: Any) -> bool:
     if type(got) is not int or type(want) is not int or not 0 < got < want or got % 4 != 2:
         return False
     short = want - (got ^ 2)
-    sizes = range(64, min(math.isqrt(short) + 2, 20_000))
+    sizes = range(64, min(math.isqrt(short) + 2, (got ^ 2) + 1, 20_000))
     return any(want % d == 0 and short % (d * (d - 1)) == 0 for d in sizes)

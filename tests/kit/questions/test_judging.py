@@ -57,6 +57,12 @@ def test_the_warning_about_powers_is_only_for_code():
     assert "`**`" not in judge(layer.draw(0), {"one": "220", "total": "3"}).message
 
 
+def test_a_guess_of_2_is_not_taken_for_an_exclusive_or():
+    for seed in range(20):
+        variant = families()["nanochat_depth"].draw(seed)
+        assert "caret_for_power" not in judge(variant, {"block": 2, "total": 2}).mistakes
+
+
 def test_nothing_written_is_not_attempted():
     for blank in (None, {}, {"one": ..., "total": " "}):
         assert judge(layer.draw(0), blank).status == "not_attempted"
