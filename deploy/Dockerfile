@@ -5,9 +5,10 @@ FROM python:3.12-slim
 # Set this to your hub's version.
 ARG JUPYTERHUB=6.1.1
 
-COPY constraints.txt /tmp/constraints.txt
+# PyTorch's CPU build, in a layer that a new week does not change.
+COPY constraints.txt course_tools/bootstrap.py /tmp/
 RUN pip install --no-cache-dir -c /tmp/constraints.txt --no-deps torch \
-    --index-url https://download.pytorch.org/whl/cpu
+    --index-url "$(cd /tmp && python -c 'import bootstrap; print(bootstrap.TORCH_CPU_INDEX)')"
 
 COPY . /tmp/course
 RUN if [ -d /tmp/course/solutions/keys ]; then \

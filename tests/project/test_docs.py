@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from course_kit.sample_text import WEEK
-from course_tools.bootstrap import ROOT, TORCH_CPU_INDEX
+from course_tools.bootstrap import ROOT
 from tests.browser.chromium import NoBrowserError, browser
 from tests.notebooks.hub import SMOLLM2, download_error, skip_except_in_ci
 
@@ -29,14 +29,14 @@ LEFT_OUT = {
     "pip install git+ADDRESS": "tests/tools/distribution/test_wheel.py builds and uses its wheel",
     f"course chat {SMOLLM2}": "it waits for a person; tests/tools/cli/test_chat.py types into it",
     "course mark week1": "it serves until it is stopped; test_a_term.py marks with it",
+    'pip install -c constraints.txt -e ".[site]"': ".ci/run does the same",
+    "course site --out site --worksheet 01,02": "tests/site builds it, and then again with fewer",
     "conda env create -f environment.yml": "it downloads 2 GB",
     "conda activate transformer-course": "it needs that environment",
     **dict.fromkeys(
         [
             "apt-get install python3-venv node-configurable-http-proxy",
             "python3 -m venv /opt/course",
-            "/opt/course/bin/pip install -c week3/student/constraints.txt --no-deps torch"
-            f" --index-url {TORCH_CPU_INDEX}",
             "/opt/course/bin/pip install -c week3/student/constraints.txt week3/student jupyterhub",
             "/opt/course/bin/jupyterhub -f /etc/jupyterhub/jupyterhub_config.py",
         ],
@@ -53,6 +53,7 @@ SHORTENED = {
     "torchrun --nproc-per-node 2 -m course_tools speedrun": f"{SHORT_SPEEDRUN} --batch-size 4",
     "torchrun": "--steps 2",
     "python -m benchmarks.combined_slips": "--most 2",
+    "python -m benchmarks.site_speed": "--help",  # it fails on a busy computer
     "python -m benchmarks.mutants": "--seeds 1",
     "python benchmarks/chat_speed.py": "--help",  # it fails on a busy computer
     "python -m benchmarks.marking_speed": "--students 20 --answers 3",
