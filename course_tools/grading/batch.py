@@ -136,8 +136,9 @@ def _begun(folder: GradeFolder, options: Options) -> Iterator["_Run"]:
     run = _Run(folder, folder.last_results(), options)
     try:
         yield run
-    except BaseException:
-        folder.retire_upload()
+    except BaseException as error:
+        if folder.retire_upload() and isinstance(error, CourseError):
+            raise CourseError(f"{error} The earlier upload.csv is now {OUTDATED_UPLOAD}.") from None
         raise
 
 

@@ -12,6 +12,7 @@ FORMAT = 3
 TOTAL = "total"  # in place of an exercise's name, marks the whole submission
 ADJUSTMENT = "adjustment"  # likewise, adds to the total or takes from it
 FLAG = "flag: "  # likewise, before a flag: a marker has looked into it, and accepts the grade
+ANOTHERS_PAPER = "another student's paper"  # the one flag on a file that a total settles
 
 Place = tuple[str, str]  # a student and an exercise
 
@@ -113,6 +114,8 @@ class Student(Struct):
     lateness: dict[str, Lateness] = {}  # by worksheet, where it has a deadline
     penalty: float = 0.0  # points; `total` is after it, and `points` and `subtotals` are before
     questions: dict[str, str] = {}  # by exercise, where an exam gave them one of their own
+    worked: dict[str, str] = {}  # the answers to those, for the marker alone
+    known_as: str = ""  # their name in the gradebook, where it is another
 
     @property
     def label(self) -> str:

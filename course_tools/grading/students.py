@@ -37,6 +37,9 @@ def student_record(
         flags=[flag.reason for flag in flags],
         advice=[flag.advice for flag in flags if flag.advice],
         remarks=choice.remarks,
+        known_as="; ".join(
+            each.name for each in match.people if each.name not in submission.student
+        ),
         members=[person.label for person in (*match.people, *match.contested)]
         if match.is_team and match.is_whole
         else [],

@@ -23,14 +23,19 @@ _ONE_PERSON = ("may be one student", "one id has two names", "two submissions fo
 
 def findings_for(folder: GradeFolder, results: Results, course: Course) -> Findings:
     """Marks have no bearing on them, so a run that only adds marks reads the stored ones."""
-    digest, path = _digest(results), folder.path / STORED
-    with suppress(FileNotFoundError, DamagedError):
-        if (stored := read_stored(path, Findings, VERSION)).digest == digest:
-            return stored
+    digest, stored = _digest(results), stored_findings(folder)
+    if stored and stored.digest == digest:
+        return stored
     findings = find_copying(results, course)
     findings.digest = digest
     folder.write(STORED, msgspec.json.encode(findings))
     return findings
+
+
+def stored_findings(folder: GradeFolder) -> Findings | None:
+    with suppress(FileNotFoundError, DamagedError):
+        return read_stored(folder.path / STORED, Findings, VERSION)
+    return None
 
 
 def find_copying(results: Results, course: Course) -> Findings:

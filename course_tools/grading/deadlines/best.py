@@ -6,6 +6,7 @@ another attempt comes to count, the marks that were given for that one come back
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -81,8 +82,16 @@ class Chooser:
         """Fill in how late each worksheet is. For the others, Canvas's mark stands."""
         flags, attempts = [], dict(choice.attempts)
         for sheet in (sheet.name for sheet in self.worksheets):
-            if not choice.files or self._whole(student, sheet):  # a PDF, say, marked by hand
+            whole = self._whole(student, sheet)
+            if not choice.files or whole:  # a PDF, say, marked by hand
                 attempts.setdefault(sheet, submission.attempts[-1])
+            others = [a for a in submission.attempts if not any(sheet in f.sheets for f in a.files)]
+            if whole and others and sheet in choice.files and self._was_for_no_notebook(whole):
+                attempts[sheet] = others[-1]
+                student.advice.append(
+                    f"The points for {whole.exercise} were given for an attempt with no notebook, "
+                    "and are as late as that one. Clear them to count the notebook instead."
+                )
         student.late = False
         for sheet, attempt in attempts.items():
             if sheet in self.clocks:
@@ -115,6 +124,13 @@ class Chooser:
         total, own = (self.log.mark((student.student, name)) for name in (TOTAL, sheet))
         is_covered = total.points is not None and sheet in total.sheets
         return total if is_covered else None if own.points is None else own
+
+    def _was_for_no_notebook(self, whole: Mark) -> bool:
+        """Keeping the points after a notebook has come in does not move them to that."""
+        nothing = Markable(Results(FORMAT, 0, self.worksheets, [Student(whole.student)]))
+        marks = (entry.mark for entry in reversed(self.log.history[whole.place]))
+        kept = takewhile(lambda mark: mark.points == whole.points, marks)
+        return nothing.aimed(whole).answer in (mark.answer for mark in kept)
 
     def _best(self, sheet: Worksheet, trials: list[_Trial]) -> _Trial:
         """Points for a whole worksheet keep the attempt that they were given for."""

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import astuple, dataclass, field
+from pathlib import Path
 
 from course_lib.errors import CourseError
 from course_tools.grading.deadlines.lateness import Clock
@@ -18,6 +19,7 @@ from course_tools.grading.deadlines.terms import (
     read_percent,
 )
 from course_tools.grading.deadlines.times import Time, find_zone, is_day_first, own_zone, read_time
+from course_tools.grading.intake.archives import digest_of, has_changed
 from course_tools.grading.intake.names import Names
 from course_tools.grading.intake.owners import Flag
 from course_tools.grading.intake.roster import Match
@@ -70,6 +72,14 @@ class Schedule:
         if path := options.late_days:
             self.days = [] if str(path) == NONE else read_days(path, encoding, self.say)
             deadline.days_file = "" if str(path) == NONE else path.name
+        for option, path in (
+            ("--extensions", options.extensions),
+            ("--late-days", options.late_days),
+        ):
+            if path and str(path) == NONE:
+                deadline.sources.pop(option, None)
+            elif path:
+                deadline.sources[option] = str(path.resolve()), digest_of(path.read_bytes())
         if options.late_percent is not None and deadline.percent and not deadline.is_in_force:
             raise CourseError("--late-percent needs a deadline; give --due, or --late-days.")
 
@@ -121,6 +131,12 @@ class Schedule:
             clock = Clock(deadline, state.calendar)
             clock.day_first = is_day_first(text for each in dates.values() for text in each)
             self.say(self._describe(clock, sheets))
+            for option, (path, digest) in deadline.sources.items():
+                if has_changed(Path(path), digest):  # it may be next week's by now
+                    self.say(
+                        f"{Path(path).name} has changed, and still counts as it was. To take the "
+                        f"changes, give it to {option} again."
+                    )
             if deadline.due:
                 self._extend(clock, names)
                 if deadline is self.current:

@@ -23,6 +23,7 @@ class Deadline(Struct):
     extensions: list[tuple[str, Time]] = []  # by the name in the file, which may be nobody's yet
     extensions_file: str = ""
     days_file: str = ""  # the days themselves are kept with the attempts
+    sources: dict[str, tuple[str, str]] = {}  # by option: its file's path, and digest when read
 
     @property
     def is_in_force(self) -> bool:

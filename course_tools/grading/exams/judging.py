@@ -82,7 +82,8 @@ class PaperGrades(Grades):
         if result.status == "not_attempted":
             result.message = "" if errors else "Not attempted."
         if errors:
-            result.status, result.message = "failed", " ".join([result.message, *errors]).strip()
+            said = result.message.replace("is still blank", "has no value")
+            result.status, result.message = "failed", " ".join([said, *errors]).strip()
         graded.results.append(result)
         for into, texts, gap in ((graded.code, found.code, "\n"), (graded.notes, found.notes, " ")):
             if text := gap.join(dict.fromkeys(texts[v] for v in variables.values() if v in texts)):

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,12 +14,12 @@ from course_tools.grading.exams.reading import PaperReader
 from course_tools.grading.exams.record import RECORD, SHEET, Exam, Paper, read_exam
 from course_tools.grading.exams.roll import Roll
 from course_tools.grading.folder import GradeFolder
-from course_tools.grading.intake.archives import digest_of
+from course_tools.grading.intake.archives import has_changed
 from course_tools.grading.intake.identities import Suspects
 from course_tools.grading.intake.owners import Flag
 from course_tools.grading.intake.roster import Match
 from course_tools.grading.intake.submissions import File, Submission
-from course_tools.grading.records import Student
+from course_tools.grading.records import ANOTHERS_PAPER, Student
 from course_tools.grading.state import Class, KeptExam
 from course_tools.grading.wording import Say, listed, number
 
@@ -38,10 +37,8 @@ def open_sitting(
         if kept and kept.identity != exam.identity:
             raise CourseError(f"{folder.path} grades another exam. Give this one another --out.")
         state.exam = KeptExam(str(path.parent.resolve()), folder.keep(path.read_bytes()))
-    elif state.exam:
-        with suppress(OSError):  # it need not be on this computer
-            if digest_of(Path(state.exam.folder, RECORD).read_bytes()) != state.exam.digest:
-                say(f"{state.exam.folder} has changed. To grade by it as it is now, give --exam.")
+    elif state.exam and has_changed(Path(state.exam.folder, RECORD), state.exam.digest):
+        say(f"{state.exam.folder} has changed. To grade by it as it is now, give --exam.")
     if exam is None:
         return None
     if {*state.worksheets} - {SHEET}:
@@ -119,10 +116,14 @@ class Sitting:
         """Add the student's own questions, and what is odd about the file that counts."""
         flags = [self.advice[student.student]] if student.student in self.advice else []
         if paper := self.papers.get(student.student):
-            student.questions = {
-                q.name: variant.markdown for q, variant in self.exam.variants(paper)
-            }
+            for question, variant in self.exam.variants(paper):
+                student.questions[question.name] = variant.markdown
+                student.worked[question.name] = variant.worked
             flags += self._borrowed(file, paper) if file else ()
+        if any(flag.reason == ANOTHERS_PAPER for flag in flags):
+            student.remarks.append(
+                "This is another student's paper, with other numbers than yours."
+            )
         student.flags += [flag.reason for flag in flags if flag.reason not in student.flags]
         student.advice += [flag.advice for flag in flags]
 
@@ -137,7 +138,7 @@ class Sitting:
                 f"that paper, it would earn {number(score)}. If it was handed to them by mistake, "
                 "enter that as their total."
             )
-            yield Flag("another student's paper", advice)
+            yield Flag(ANOTHERS_PAPER, advice)
         results = self.grades.on(file, own).results
         wrong = [
             (question, self.grades.answers(file, question))

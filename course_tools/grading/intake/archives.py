@@ -64,6 +64,13 @@ def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
+def has_changed(path: Path, digest: str) -> bool:
+    """Since it had this digest. One that is gone, as on another computer, has not."""
+    with suppress(OSError):
+        return digest_of(path.read_bytes()) != digest
+    return False
+
+
 def stem(name: str) -> str:
     return re.sub(r"(?i)(\.ipynb)?\.[a-z0-9]{1,5}$", "", name) or name
 

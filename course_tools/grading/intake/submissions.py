@@ -53,6 +53,7 @@ class File(Struct, omit_defaults=True):
     texts: dict[str, list[str]] = {}
     pictures: dict[str, list[str]] = {}
     stranded: list[str] = []
+    unrun: list[str] = []
     annotated: list[str] = []
     beside: dict[str, str] = {}
     papers: list[str] = []  # the codes of the exam papers that it is, or was made from
@@ -162,7 +163,7 @@ class Reader:
         found = Writings(notebook.cells, [self.course[sheet][0] for sheet in file.sheets])
         file.texts, file.stranded = dict(found.texts), sorted(found.stranded)
         file.pictures = {place: [*map(self.keep, own)] for place, own in found.pictures.items()}
-        file.annotated = sorted(found.annotated)
+        file.annotated, file.unrun = sorted(found.annotated), found.unrun
         has_written = found.annotated or file.pictures.keys() - {ELSEWHERE}
         file.untouched = not has_written and untouched(file.cells, file.sheets[0])
 

@@ -34,6 +34,7 @@ class Writings:
         self.texts: dict[str, list[str]] = defaultdict(list)  # by written exercise, or ELSEWHERE
         self.pictures: dict[str, list[bytes]] = defaultdict(list)
         self.stranded: set[str] = set()  # names that are defined in a cell that does not run
+        self.unrun: list[str] = []  # such cells, unless they are in `texts`
         self.annotated: set[str] = set()  # exercises with a text cell of the student's own
         self.place = ELSEWHERE
         restoring = False  # a restored starter may stand anywhere, so it marks no place
@@ -66,6 +67,8 @@ class Writings:
             self.annotated.add(self.place)
         if self._home() or defined.isdisjoint(self.names):
             self._add(self._without_starter(text))
+        else:
+            self.unrun.append(source)
 
     def _read_code(self, source: str) -> None:
         """An exported script may hold many exercises in one cell."""

@@ -75,6 +75,7 @@ def create_app(desk: Desk, address: Address, host: str = LOOPBACK[0]) -> Flask:
             can_choose=part == "submission",
             flags=list(dict.fromkeys([*student.acceptable, *open_flags(student)])),
             flag_prefix=FLAG,
+            may_have_copied=student.student in graded.copying,
             work=markable.work_of(student.student),
             aimed={name: markable.aimed(desk.mark((student.student, name))) for name in names},
             named=lambda text: _named(text, student, [file.name for _, file, _ in files]),
@@ -88,8 +89,7 @@ def create_app(desk: Desk, address: Address, host: str = LOOPBACK[0]) -> Flask:
 
     @app.get("/picture/<name>")
     def picture(name: str) -> Response:
-        students = desk.graded.results.students
-        if not any(name in own for each in students for own in each.pictures.values()):
+        if name not in desk.graded.pictures:
             abort(404)
         data = desk.folder.kept(name)
         return Response(data, mimetype=picture_type(data))

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from course_lib.errors import CourseError
+from course_tools.grading.copying.evidence import stored_findings
 from course_tools.grading.folder import GradeFolder
 from course_tools.grading.intake.submissions import File, Submission
 from course_tools.grading.intake.versions import code_of
@@ -69,8 +70,8 @@ class GradedClass:
     def roll(self) -> list[Json]:
         """Every submission, in an order that says nothing of the names."""
         rows = [
-            {"id": digest(each.student), "name": each.student, "flags": open_flags(each)}
-            | {"total": each.total, "max": each.max}
+            {"id": digest(each.student), "names": [each.student, each.known_as]}
+            | {"flags": open_flags(each), "total": each.total, "max": each.max}
             for each in self.results.students
         ]
         return sorted(rows, key=lambda row: str(row["id"]))
@@ -82,6 +83,17 @@ class GradedClass:
             return []
         attempts = reversed(list(enumerate(submission.attempts, 1)))
         return [(n, file, code_of(submission, file)) for n, each in attempts for file in each.files]
+
+    @cached_property
+    def pictures(self) -> set[str]:
+        files = (file for each in self._submissions.values() for file in each.files())
+        return {name for file in files for names in file.pictures.values() for name in names}
+
+    @cached_property
+    def copying(self) -> set[str]:
+        """Those whom the report shows beside the solutions, or beside another student."""
+        findings = stored_findings(self.folder)
+        return findings.students if findings else set()
 
     @cached_property
     def _submissions(self) -> dict[str, Submission]:

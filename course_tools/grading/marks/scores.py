@@ -1,6 +1,14 @@
 """From judged answers and entered marks to each student's total, status and row of `grades.csv`."""
 
-from course_tools.grading.records import ADJUSTMENT, TOTAL, Lateness, Mark, Results, Student
+from course_tools.grading.records import (
+    ADJUSTMENT,
+    ANOTHERS_PAPER,
+    TOTAL,
+    Lateness,
+    Mark,
+    Results,
+    Student,
+)
 from course_tools.grading.spreadsheet import Spreadsheet, as_text
 
 
@@ -22,6 +30,8 @@ def add_up(results: Results, doubted: set[str]) -> None:
         if student.files or student.overridden:
             missing = [s for s in due if s not in student.files and s not in student.overridden]
             student.flags += [f"missing {sheet}" for sheet in missing]
+        if student.overridden and ANOTHERS_PAPER in student.flags:
+            student.flags.remove(ANOTHERS_PAPER)
         for result in student.results:
             is_settled = result.sheet in student.overridden or _points(own, result.name) is not None
             if result.doubt and not is_settled:

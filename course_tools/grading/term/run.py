@@ -9,6 +9,7 @@ from pathlib import Path
 from course_kit.files import codec_name, write_atomically
 from course_lib.errors import CourseError
 from course_tools.grading.intake.archives import digest_of
+from course_tools.grading.intake.names import name_keys, spellings
 from course_tools.grading.intake.roster import Match
 from course_tools.grading.lms.export import OpenExport, read_export
 from course_tools.grading.lms.upload import fill
@@ -62,7 +63,17 @@ class Term:
 def run_term(paths: Sequence[Path], out: Path, options: TermOptions) -> Term:
     _check_options(out, options)
     notices: list[str] = []
-    _set_aside(out, UPLOAD, notices)  # a run that stops must not leave an old one to be imported
+    had_upload = (out / UPLOAD).exists()
+    _set_aside(out, UPLOAD, notices)
+    removed = f"The earlier {UPLOAD} is out of date, and was taken away."
+    notices += [removed] * (had_upload and not options.gradebook)
+    try:
+        return _add_up(paths, out, options, notices)
+    except CourseError as error:
+        raise CourseError(f"{error} {removed}" if had_upload else str(error)) from None
+
+
+def _add_up(paths: Sequence[Path], out: Path, options: TermOptions, notices: list[str]) -> Term:
     export = _export(options)
     parts = read_parts(paths, notices)
     kept = {part_called(name, parts, "--keep") for name in options.keep}
@@ -125,9 +136,15 @@ def _export(options: TermOptions) -> OpenExport | None:
 def _excuse(text: str, people: list[Individual], parts: list[Part]) -> tuple[Individual, str]:
     name, _, folder = text.rpartition("=")
     found = [p for p in people if any(fold(entry.label) == fold(name) for entry in p.entries)]
-    if not found:
+    found = found or [
+        person
+        for person in people
+        if any(name_keys(own) & {*spellings(name)} for e in person.entries for _, own in e.names)
+    ]
+    if len(found) != 1:
+        fits = f"fits {listed([each.label for each in found], 5)}" if found else "is not that"
         raise CourseError(
-            f"--excuse needs a name as it is in {TABLE}, then = and a folder; {text!r} is not that."
+            f"--excuse needs a name as it is in {TABLE}, then = and a folder; {text!r} {fits}."
         )
     return found[0], part_called(folder, parts, "--excuse")
 

@@ -12,6 +12,8 @@ import pytest
 from course_lib.errors import CourseError
 from course_tools.cli import grade as command
 from course_tools.grading.deadlines.terms import DeadlineOptions
+from course_tools.grading.marks.log import open_log
+from course_tools.grading.marks.markable import Markable
 from tests.tools.grading import classroom
 from tests.tools.grading.classroom import (
     EXERCISES,
@@ -328,3 +330,30 @@ def test_a_total_is_charged_and_an_adjustment_is_not(grade):
     assert scores(rows) == {"ada": 5, "bo": 7} and "changed" not in rows["ada"]["status"]
     assert "10 − 1 late − 2 adjustment = 7." in page(grade.out, "bo")
     assert "These lose points both for lateness and by an adjustment: bo." in run.notices
+
+
+def test_a_total_for_a_pdf_is_not_charged_for_a_notebook_that_came_later(grade):
+    grade({on("ada", 1): RIGHT, on("bo", 1).replace("ipynb", "pdf"): b"%PDF-1.7"}, **TERMS)
+    enter(grade.out, [("bo", "total", "6", "")])
+    grade()
+    run, rows = grade({on("bo", 2): RIGHT})
+    assert outcome(rows)["bo"] == (6, "total changed since marked")
+    assert "Clear them to count the notebook" in run.results.students[1].advice[0]
+    with open_log(grade.out / "marks.sqlite") as log, log.transaction():  # "Keep these points"
+        log.set(Markable(run.results).aimed(log.mark(("bo", "total"))), "Ann", on_page=True)
+    assert outcome(grade()[1])["bo"] == (6, "ok")
+    enter(grade.out, [("bo", "total", "16", "")])
+    assert outcome(grade()[1])["bo"] == (14.4, "late"), "new points are for the notebook"
+
+
+@pytest.mark.parametrize(("option", "column"), [("extensions", "due"), ("late_days", "days")])
+def test_an_edited_sheet_is_not_passed_over_in_silence(grade, tmp_path, option, column):
+    def reminders(**options):
+        return [notice for notice in grade(**options)[0].notices if "has changed" in notice]
+
+    grade({on("ada", 2): RIGHT}, **TERMS, **{option: f"student,{column}\n"})
+    assert not reminders()
+    row = {"due": "ada,2026-03-02", "days": "ada,0"}[column]
+    path = written(tmp_path / f"{option}.csv", f"student,{column}\n{row}\n")
+    assert f"give it to --{option.replace('_', '-')} again" in reminders()[0]
+    assert not reminders(**{option: path}) and scores(grade()[1]) == {"ada": 14}

@@ -170,7 +170,10 @@ def test_the_gradebook_joins_the_names_and_is_filled(graded, term, tmp_path):
     said = "\n".join(done.upload)
     assert "not filled in (1): gone (9)" in said and "exam: a PDF" in said and "Never" in said
 
-    with pytest.raises(CourseError, match="no column called"):
+    named = term(first, second, gradebook=book, column="Final", excuse=["Cy Young=exam"])[1]
+    assert named["youngcy (3)"] != ""
+
+    with pytest.raises(CourseError, match=r"no column called.*upload\.csv is out of date"):
         term(first, second, gradebook=book, column="Midterm")
     assert not list((tmp_path / "term").glob("*upload.csv"))
 

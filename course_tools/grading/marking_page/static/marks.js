@@ -1,7 +1,7 @@
 // The marks as this page knows them: the server's, with the changes that it has not yet confirmed.
 // Each change waits in the browser's storage until then, so a reload or a lost connection loses none.
 
-import { folder, notice, request } from "./page.js";
+import { folder, notice, request, withdraw } from "./page.js";
 
 const BLANK = { points: null, ticks: [], comment: "", answer: "", conflict: "", who: "" };
 const PREFIX = `${folder} change `;
@@ -112,12 +112,14 @@ async function exchange() {
   for (const mark of news.marks) {
     const before = confirmed.get(placeOf(mark.id, mark.exercise));
     confirmed.set(placeOf(mark.id, mark.exercise), mark);
-    if (before?.who === state.who && isAnothers(mark) && !mark.conflict) {
+    const differs = before?.points !== mark.points || before.comment !== mark.comment;
+    if (before?.who === state.who && isAnothers(mark) && !mark.conflict && differs) {
       notice(`${mark.who} has changed a mark of yours in ${mark.exercise}.`);
     }
-    if (mark.conflict && state.who && `${mark.conflict} `.includes(` from ${state.who} `)) {
-      notice(`You and another marker gave different points in ${mark.exercise}. Both are kept, and no upload is written until one of you settles it.`);
-    }
+    const dispute = `You and another marker gave different points in ${mark.exercise}. Both are kept, and no upload is written until one of you settles it.`;
+    const isMyDispute = ({ exercise, conflict }) => exercise === mark.exercise && `${conflict} `.includes(` from ${state.who} `);
+    if (isMyDispute(mark)) notice(dispute);
+    else if (before?.conflict && ![...confirmed.values()].some(isMyDispute)) withdraw(dispute);
   }
   rubrics = news.rubrics;
   const { head, edition, markers, files } = news;

@@ -20,9 +20,12 @@ export function parsePoints(text) {
   return /^[-+]?(\d+\.?\d*|\.\d+)$/.test(plain) ? +Number(plain).toFixed(2) : NaN;
 }
 
-// A notice stays until it is closed.
+const noticeOf = (text) => [...$("notices").children].find((each) => each.firstChild.data === text);
+export const withdraw = (text) => noticeOf(text)?.remove();
+
+// A notice stays until it is closed or withdrawn.
 export function notice(text) {
-  if ([...$("notices").children].some((each) => each.firstChild.data === text)) return;
+  if (noticeOf(text)) return;
   const close = element("button", { onclick: () => close.parentNode.remove() }, "Close");
   $("notices").append(element("div", { className: "alert" }, text, close));
 }

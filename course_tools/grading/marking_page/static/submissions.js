@@ -84,7 +84,8 @@ export async function submissionsView(onlyFlagged) {
     const row = rowOf(current);
     const position = row ? ` ${found.indexOf(current) + 1} of ${found.length}` : "";
     const settled = row && onlyFlagged && !row.flags.length ? ": settled" : "";
-    $("heading").textContent = `${onlyFlagged ? "Flagged submission" : "Submission"}${position}${settled}`;
+    const name = row && $("search").value.trim() ? ` · ${row.names.filter(Boolean).join(", ")}` : "";
+    $("heading").textContent = `${onlyFlagged ? "Flagged submission" : "Submission"}${position}${name}${settled}`;
     if (!shown || !row) return;
     $("total").textContent = `${number(row.total) || "–"} / ${number(row.max)}${state.files.current ? "" : " (updating)"}`;
     $("submission").querySelectorAll(".mark").forEach(drawRow);
@@ -96,10 +97,13 @@ export async function submissionsView(onlyFlagged) {
 
   return function open() {
     useTemplate("submissions");
-    const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+    const wordsOf = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
     $("search").oninput = ({ target }) => {
-      const names = new Map(roll.map(({ id, name }) => [id, plain(name)]));
-      found = listed.filter((id) => names.get(id)?.includes(plain(target.value.trim())));
+      const names = new Map(roll.map(({ id, names }) => [id, wordsOf(names.join(" "))]));
+      const sought = wordsOf(target.value);
+      const fits = (id) => sought.every((word) => names.get(id).some((own) => own.includes(word)));
+      const wholeWords = (id) => sought.filter((word) => names.get(id).includes(word)).length;
+      found = listed.filter((id) => names.has(id) && fits(id)).sort((a, b) => wholeWords(b) - wholeWords(a));
       go(found[0]);
     };
     go(listed.includes(current) ? current : listed[0]);

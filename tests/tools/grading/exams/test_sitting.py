@@ -19,6 +19,7 @@ from tests.tools.grading import classroom
 from tests.tools.grading.classroom import RIGHT, enter, lay_out, read_csv, uploaded, written
 from tests.tools.grading.exams.hall import LAYERS, PRIVATE, outcome, set_exam, sit, sizes, values
 from tests.tools.grading.exams.test_papers import CANVAS
+from tests.tools.grading.marking_page.serving import submission_view
 
 
 @pytest.fixture
@@ -99,6 +100,9 @@ def test_another_students_paper_or_answers_are_flagged(exam, grade):
         "zed": "not on the exam's roster",
     }
     assert rows["ada"][LAYERS] == "0" and rows["zed"]["total"] == ""
+    assert "another student&#39;s paper" in page(grade.out / "feedback/ada.html")
+    enter(grade.out, [("ada", "total", "5", "")])
+    assert outcome(grade()[1])["ada"] == ("5", "ok")
     assert re.search("paper of bo. .* would earn 5", advice(run, "ada"))
     assert "right on the paper of flo: q2_layer, q2_total" in advice(run, "ed")
     assert "paper of ivy" in advice(run, "zed")
@@ -142,7 +146,10 @@ def test_lost_points_that_may_not_be_the_students_fault_are_flagged(exam, grade)
         "ivy": ("", "another exam's paper"),
         "jo": ("3", f"check {LAYERS} (answer in a text cell)"),
     }
-    assert "NameError" in page(grade.out / "feedback/cy.html")
+    told = page(grade.out / "feedback/cy.html")
+    assert "NameError" in told and "still blank" not in told and "SECRET" not in told
+    shown, own = submission_view(grade.out, "ada"), sizes(exam, "ada")
+    assert "The total is 12345." in shown and f"{own.n * own.layer:,}" in shown
     enter(grade.out, [("ada", LAYERS, "3", "")])
     assert outcome(grade()[1])["ada"] == ("5", "ok")
 

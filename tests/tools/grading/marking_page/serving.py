@@ -5,12 +5,21 @@ import random
 import re
 import subprocess
 import sys
+from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from course_tools.grading.folder import GradeFolder
+from course_tools.grading.marking_page.address import Address
+from course_tools.grading.marking_page.app import create_app
+from course_tools.grading.marking_page.desk import Desk
+from course_tools.grading.marking_page.publisher import Publisher
+from course_tools.grading.marks.log import open_log
+from course_tools.grading.marks.markable import digest
 from tests.tools.grading.classroom import FULL, grade, lay_out, notebook, written
 
 WHY, COLUMN = "why_scale", "Worksheet 01"
+TOKEN = {"X-Token": "secret"}
 # An answer makes the guide's three points, or not, by having a sentence with one of these words.
 WORDS = ("gaps", "variance", "gradient")
 _POINTS = (
@@ -58,6 +67,19 @@ def graded_class(root, answers):
     gradebook = written(root / "book.csv", book)
     grade(lay_out(root / "in", files), root / "out", gradebook=gradebook, column=COLUMN)
     return root / "out"
+
+
+@contextmanager
+def client_for(out):
+    """For requests without a server or a browser."""
+    with open_log(out / "marks.sqlite") as log:
+        desk = Desk(GradeFolder(out), log, Publisher(out))
+        yield create_app(desk, Address(1, "folder", TOKEN["X-Token"])).test_client()
+
+
+def submission_view(out, student):
+    with client_for(out) as client:
+        return client.get(f"/api/submission/{digest(student)}", headers=TOKEN).json["html"]
 
 
 class Server:

@@ -5,8 +5,18 @@ import subprocess
 import sys
 
 import pytest
+from playwright.sync_api import expect
 
-from tests.tools.grading.classroom import FULL, LOW, read_csv, uploaded
+from tests.tools.grading.classroom import (
+    FULL,
+    LOW,
+    RIGHT,
+    grade,
+    lay_out,
+    read_csv,
+    uploaded,
+    written,
+)
 from tests.tools.grading.marking_page.serving import (
     COLUMN,
     MARKUP,
@@ -117,6 +127,8 @@ def test_nobody_overwrites_another_marker_unawares(browser, out):
             marker.sees("#notices", "gave different points")
         ann.sees("#saving", "the upload is held back")
         ann.press("y")
+        for marker in (ann, bo):
+            expect(marker.page.locator("#notices")).to_be_empty(timeout=60_000)
         bo.open().find("gradient vanishes").sees("#state", "Marked by Ann.")
         bo.press("1")
         assert bo.page.input_value("#points") == "1" and "Nothing was changed" in bo.text("#state")
@@ -155,6 +167,20 @@ def test_flagged_submissions_are_settled_with_their_cells_in_view(browser, out):
         assert not ann.errors
     totals = column(out, "total")
     assert [float(totals[name]) for name in ("hal", "fay", "gus")] == [FULL, 9, LOW]
+
+
+def test_a_student_is_found_by_login_or_by_the_gradebooks_name(browser, tmp_path):
+    people = {"wwang": "Wang,Wei", "wwang2": "Wang,Wei", "wwang3": "Wang,Wei", "jg": "García,José"}
+    files = {f"W_{login}_attempt_2026-03-01-12-00-00_hw.ipynb": RIGHT for login in people}
+    book = "Last Name,First Name,Username,W [Total Pts: 17 Score] |7\n"
+    book += "".join(f"{name},{login},\n" for login, name in people.items())
+    gradebook = written(tmp_path / "book.csv", book)
+    grade(lay_out(tmp_path / "in", files), tmp_path / "out", gradebook=gradebook)
+    with Server(tmp_path / "out") as server:
+        ann = Marker(browser, server.url, "Ann").open("Any submission", ".mark")
+        for typed, shown in [("wwang", "1 of 3 · wwang,"), ("garcia, jose", "1 of 1 · jg,")]:
+            ann.page.fill("#search", typed)
+            ann.sees("#heading", shown)
 
 
 def test_what_keeps_it_from_starting_is_named(out, tmp_path):

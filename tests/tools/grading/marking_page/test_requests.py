@@ -1,6 +1,7 @@
 """The marking page's server, without a browser: who gets in, and what each change does."""
 
 import itertools
+import json
 import random
 import shutil
 import sqlite3
@@ -11,27 +12,40 @@ from contextlib import ExitStack, closing
 import pytest
 
 from course_lib.errors import CourseError
+from course_tools.bootstrap import ROOT
+from course_tools.grading.deadlines.terms import DeadlineOptions
 from course_tools.grading.folder import GradeFolder
-from course_tools.grading.marking_page.address import Address
-from course_tools.grading.marking_page.app import create_app
-from course_tools.grading.marking_page.desk import Desk
 from course_tools.grading.marking_page.ordering import similar_together
-from course_tools.grading.marking_page.publisher import Publisher
 from course_tools.grading.marks.log import open_log
 from course_tools.grading.marks.markable import digest
-from tests.tools.grading.classroom import FULL, RIGHT, enter, grade, lay_out, read_csv, uploaded
-from tests.tools.grading.marking_page.serving import COLUMN, WHY, answering
+from tests.tools.grading.classroom import (
+    FULL,
+    RIGHT,
+    SHEET,
+    blank,
+    enter,
+    grade,
+    lay_out,
+    read_csv,
+    uploaded,
+)
+from tests.tools.grading.marking_page.serving import (
+    COLUMN,
+    TOKEN,
+    WHY,
+    answering,
+    client_for,
+    submission_view,
+)
 
 ADA, BOB, CYD, FAY, GUS, HAL = "ada (1)", "bob (2)", "cyd (3)", "fay (6)", "gus (7)", "hal (8)"
-TOKEN = {"X-Token": "secret"}
 _ids = itertools.count()
 
 
 @pytest.fixture
 def client(out):
-    with open_log(out / "marks.sqlite") as log:
-        desk = Desk(GradeFolder(out), log, Publisher(out))
-        yield create_app(desk, Address(1, "folder", "secret")).test_client()
+    with client_for(out) as client:
+        yield client
 
 
 class Page:
@@ -269,6 +283,22 @@ def test_a_student_whom_the_gradebook_lacks_cannot_be_waved_through(ann, out, tm
     grade(lay_out(tmp_path / "late", {"ivy_9_29_hw.ipynb": RIGHT}), out)
     html = ann.get(f"submission/{digest('ivy (9)')}")["html"]
     assert "not in the gradebook" in html and "checkbox" not in html
+
+
+def test_a_submission_shows_its_penalty_its_text_cells_and_signs_of_copying(tmp_path):
+    stranded = json.loads(blank())
+    stranded["cells"].insert(1, {"cell_type": "raw", "source": "def softmax(x): return unrun"})
+    solved = (ROOT / "solutions" / f"{SHEET}.ipynb").read_bytes()
+    files = {
+        "W_ada_attempt_2026-03-03-12-00-00_hw.ipynb": json.dumps(stranded).encode(),
+        "W_bo_attempt_2026-03-01-12-00-00_hw.ipynb": solved,
+    }
+    deadline = DeadlineOptions(due="2026-03-01 23:59", late_percent=10)
+    grade(lay_out(tmp_path / "in", files), tmp_path / "out", deadline=deadline)
+    views = [submission_view(tmp_path / "out", name) for name in ("ada", "bo")]
+    for words in ("2 days late, so 20% is taken", "unrun"):
+        assert [words in view for view in views] == [True, False]
+    assert ["signs of copying" in view for view in views] == [False, True]
 
 
 def test_a_bad_request_is_answered_with_its_cause(client, ann):
