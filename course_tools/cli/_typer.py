@@ -1,8 +1,16 @@
 """Runs a function as a command, its signature giving the options, and prints safely."""
 
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
+
+# `--worksheet 01 02`, as `release` and `site` take it. Typer passes the later numbers separately.
+HandedOut = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NN ...", help="The worksheets to hand out.", show_default="all"),
+]
+More = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")]
 
 
 def run(name: str, command: Callable[..., None], arguments: list[str]) -> None:

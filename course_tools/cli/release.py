@@ -7,7 +7,7 @@ import typer
 
 from course_lib.errors import CourseError
 from course_tools.catalogue import graded_sheets
-from course_tools.cli._typer import run
+from course_tools.cli._typer import HandedOut, More, run
 from course_tools.distribution.autograder import CONTAINER_MB
 from course_tools.distribution.colab import read_repository
 from course_tools.distribution.release import AUTOGRADER, STUDENT_COPY, write_release
@@ -15,11 +15,8 @@ from course_tools.distribution.release import AUTOGRADER, STUDENT_COPY, write_re
 
 def release(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")],
-    worksheet: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NN ...", help="The worksheets to hand out.", show_default="all"),
-    ] = None,
-    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    worksheet: HandedOut = None,
+    more: More = None,
     autograde: Annotated[
         list[str] | None,
         typer.Option(

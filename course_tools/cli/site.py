@@ -7,18 +7,15 @@ import typer
 
 from course_lib.errors import CourseError
 from course_tools.catalogue import graded_sheets
-from course_tools.cli._typer import run
+from course_tools.cli._typer import HandedOut, More, run
 from course_tools.distribution.colab import read_repository
 from course_tools.distribution.site.build import write_site
 
 
 def site(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")],
-    worksheet: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NN ...", help="The worksheets to hand out.", show_default="all"),
-    ] = None,
-    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    worksheet: HandedOut = None,
+    more: More = None,
     repository: Annotated[
         str | None,
         typer.Option(
