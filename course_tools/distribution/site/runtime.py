@@ -33,7 +33,7 @@ _FOR_THE_BROWSER = {
 
 def libraries(wheels: Iterable[Path]) -> dict[str, bytes]:
     """The files of these wheels, as they lie once installed."""
-    files = {}
+    files: dict[str, bytes] = {}
     for wheel in wheels:
         with zipfile.ZipFile(wheel) as archive:
             names = [name for name in archive.namelist() if not name.endswith("/")]
