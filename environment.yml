@@ -11,7 +11,7 @@ dependencies:
   - filelock>=3.16
   - filetype>=1.2
   - flask>=3.1
-  - huggingface_hub>=0.34
+  - huggingface_hub>=1.1
   - ipykernel>=6.17.1
   - ipython>=7.34
   - ipywidgets>=7.7.1

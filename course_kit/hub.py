@@ -4,10 +4,12 @@ import errno
 import math
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import huggingface_hub as hub
-from huggingface_hub import errors
+from huggingface_hub import errors, utils
+
+from course_kit.editor import kernel_shell
 
 Reason = Literal[
     "bad name",
@@ -67,10 +69,19 @@ def fetch(model: str, filename: str, largest: float = math.inf) -> Path:
         url = hub.hf_hub_url(model, filename)
         size = hub.get_hf_file_metadata(url, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT).size
         if (size or 0) <= largest:
-            return Path(hub.hf_hub_download(model, filename))
+            return Path(hub.hf_hub_download(model, filename, tqdm_class=_bar()))
     except Exception as error:  # each version of the hub's client has its own connection errors
         raise NotFetchedError(*_cause(error), model, filename) from error
     raise NotFetchedError("too large", f"{size:,} bytes", model, filename)
+
+
+def _bar() -> Any:
+    """In a notebook, the hub's own progress bar would turn into an error after a restart."""
+    if not kernel_shell() or utils.are_progress_bars_disabled():
+        return None
+    from course_kit.drawing.progress import ProgressBar
+
+    return ProgressBar
 
 
 def fetch_if_present(model: str, filename: str) -> Path | None:

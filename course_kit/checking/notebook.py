@@ -12,6 +12,7 @@ from course_kit.checking.data.results import Result
 from course_kit.checking.feedback.cards import as_html, as_text
 from course_kit.checking.feedback.hints import hint_as_text, hints_as_html, how_to_call
 from course_kit.checking.store import key_files, read
+from course_kit.editor import kernel_shell
 
 NOT_GIVEN: Any = object()
 last_hint_asked: set[str] = set()  # the exercises whose solutions may be shown
@@ -79,12 +80,6 @@ def find_key(name: object, example: str = 'check("softmax", softmax)') -> Key | 
     nearest = difflib.get_close_matches(name.lower(), spelt, n=1, cutoff=0.4)
     advice = f"Did you mean `{spelt[nearest[0]]}`?" if nearest else "Use the name in its heading."
     return f"There is no exercise called `{name}`. {advice}"
-
-
-def kernel_shell() -> Any:
-    ipython = sys.modules.get("IPython")
-    shell = ipython and ipython.get_ipython()
-    return shell if hasattr(shell, "kernel") else None
 
 
 def _cell_number() -> int:

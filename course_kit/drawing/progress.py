@@ -1,12 +1,21 @@
 """A progress bar for a notebook's long loops."""
 
+from typing import Any
+
 from tqdm.notebook import tqdm
 
 from course_kit.drawing.still import show_widget
 
 
-def progress_bar(total: int) -> tqdm:
+class ProgressBar(tqdm):
     """A tqdm bar that leaves no error in a saved notebook, even if its loop was interrupted."""
-    bar = tqdm(total=total, leave=False, display=False)
-    show_widget(bar.container, "")
-    return bar
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        options.update(leave=False, display=False)
+        super().__init__(*args, **options)
+        if not self.disable:
+            show_widget(self.container, "")
+
+
+def progress_bar(total: int) -> tqdm:
+    return ProgressBar(total=total)

@@ -13,10 +13,10 @@ import ipywidgets as widgets
 
 from course_kit.browser import IN_BROWSER
 from course_kit.checking.feedback.cards import GREY, ORANGE, card, prose
-from course_kit.checking.notebook import kernel_shell, present
+from course_kit.checking.notebook import present
 from course_kit.drawing.picture import Bundle, building
 from course_kit.drawing.still import live_view, show_widget
-from course_kit.editor import in_colab
+from course_kit.editor import in_colab, kernel_shell
 from course_kit.handing_in.review import Review, review
 from course_kit.handing_in.running_file import running_file
 from course_lib.errors import CourseError

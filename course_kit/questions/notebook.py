@@ -8,7 +8,8 @@ from msgspec.structs import asdict
 
 from course_kit.checking.data.results import Result
 from course_kit.checking.feedback.cards import GREY, as_html, as_text, card, prose
-from course_kit.checking.notebook import ShownResult, kernel_shell, present
+from course_kit.checking.notebook import ShownResult, present
+from course_kit.editor import kernel_shell
 from course_kit.questions.drill import Drill
 from course_kit.questions.history import History
 from course_kit.questions.registry import select, topics

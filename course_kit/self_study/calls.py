@@ -5,8 +5,9 @@ import sys
 
 from course_kit.checking.assess import assess
 from course_kit.checking.data.keys import Key
-from course_kit.checking.notebook import NOT_GIVEN, find_key, kernel_shell, last_hint_asked, present
+from course_kit.checking.notebook import NOT_GIVEN, find_key, last_hint_asked, present
 from course_kit.checking.probing.observe import observe
+from course_kit.editor import kernel_shell
 from course_kit.self_study import cards
 from course_kit.self_study.answers import read_answer
 from course_kit.self_study.cards import Shown, notice
