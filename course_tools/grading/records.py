@@ -121,6 +121,11 @@ class Student(Struct):
     def label(self) -> str:
         return f"{self.student} ({self.status})"
 
+    @property
+    def open_flags(self) -> list[str]:
+        """Lateness is a fact, and leaves a marker nothing to settle."""
+        return [flag for flag in self.flags if flag != "late"]
+
     def answered(self, question: str) -> bool:
         result = self.result(question)
         return bool(result and result.text)

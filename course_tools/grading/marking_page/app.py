@@ -14,7 +14,6 @@ from course_kit.files import picture_type
 from course_lib.errors import CourseError
 from course_tools.grading.marking_page.address import Address
 from course_tools.grading.marking_page.desk import Desk, Sync
-from course_tools.grading.marking_page.graded import open_flags
 from course_tools.grading.marking_page.guard import LOOPBACK, guard
 from course_tools.grading.marks.rubric import guide_notes
 from course_tools.grading.records import ADJUSTMENT, FLAG, TOTAL, Student
@@ -73,7 +72,7 @@ def create_app(desk: Desk, address: Address, host: str = LOOPBACK[0]) -> Flask:
             student=student,
             files=files,
             can_choose=part == "submission",
-            flags=list(dict.fromkeys([*student.acceptable, *open_flags(student)])),
+            flags=list(dict.fromkeys([*student.acceptable, *student.open_flags])),
             flag_prefix=FLAG,
             may_have_copied=student.student in graded.copying,
             work=markable.work_of(student.student),

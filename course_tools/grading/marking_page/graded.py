@@ -71,7 +71,7 @@ class GradedClass:
         """Every submission, in an order that says nothing of the names."""
         rows = [
             {"id": digest(each.student), "names": [each.student, each.known_as]}
-            | {"flags": open_flags(each), "total": each.total, "max": each.max}
+            | {"flags": each.open_flags, "total": each.total, "max": each.max}
             for each in self.results.students
         ]
         return sorted(rows, key=lambda row: str(row["id"]))
@@ -99,8 +99,3 @@ class GradedClass:
     def _submissions(self) -> dict[str, Submission]:
         state = self.folder.load_class()
         return {s.student: s for s in state.submissions} if isinstance(state, Class) else {}
-
-
-def open_flags(student: Student) -> list[str]:
-    """Lateness is a fact, and leaves a marker nothing to settle."""
-    return [flag for flag in student.flags if flag != "late"]

@@ -167,7 +167,7 @@ def _entries(source: str, path: Path, results: Results, state: Class) -> Iterato
                 names,
                 None if is_held else 100 * (student.total or 0) / (student.max or 1),
                 student.status if is_held else "",
-                flags=[flag for flag in student.flags if flag != "late"],
+                flags=student.open_flags,
                 mistakes=_mistakes(student),
                 feedback=path / student.feedback,
                 hides_members=is_unknown_team or (match.is_team and not match.is_whole),
