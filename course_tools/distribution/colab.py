@@ -12,7 +12,6 @@ from urllib.parse import quote
 import nbformat
 from nbformat import NotebookNode
 
-from course_kit.manifest import read_manifest
 from course_lib.errors import CourseError
 
 COLAB = "https://colab.research.google.com"
@@ -79,11 +78,10 @@ def colab_link(repository: str, path: str) -> str:
     return f"{COLAB}/github/{place.github}/blob/{quote(within)}"
 
 
-def for_colab(notebook: NotebookNode, repository: str, path: str | None = None) -> NotebookNode:
+def for_colab(notebook: NotebookNode, repository: str, path: str) -> NotebookNode:
     """A copy of a lesson or worksheet, with the badge on top and the cell before all other code.
 
     They replace those of any other address. A repository that is not on GitHub gets no badge.
-    Without a `path`, the notebook's heading says which of the course's files it is.
     """
     place, copy = read_repository(repository), nbformat.from_dict(notebook)
     copy.cells = [cell for cell in copy.cells if cell.get("id") not in (BADGE_ID, CELL_ID)]
@@ -91,17 +89,8 @@ def for_colab(notebook: NotebookNode, repository: str, path: str | None = None) 
     install = nbformat.v4.new_code_cell(_CELL.format(requirement=place.requirement), id=CELL_ID)
     copy.cells.insert(first_code, install)
     if place.github:
-        link = colab_link(repository, path or _path_of(copy))
+        link = colab_link(repository, path)
         # Any more words, and the grader would offer them to the marker of a blank written answer.
         badge = f"[![Open in Colab]({COLAB}/assets/colab-badge.svg)]({link})"
         copy.cells.insert(0, nbformat.v4.new_markdown_cell(badge, id=BADGE_ID))
     return copy
-
-
-def _path_of(notebook: NotebookNode) -> str:
-    prose = "\n".join("".join(c.source) for c in notebook.cells if c.cell_type == "markdown")
-    if heading := re.search(r"^# (Worksheet )?(\d\d)\. ", prose, re.MULTILINE):
-        for lesson in read_manifest().lessons:
-            if lesson.number == heading[2]:
-                return f"{'exercises' if heading[1] else 'notebooks'}/{lesson.name}.ipynb"
-    raise CourseError("This notebook does not have the heading of a lesson or a worksheet.")

@@ -52,7 +52,7 @@ def answered(notebook, **answers):
 )
 def test_an_address_is_read_however_it_was_copied(address, opens, installs):
     assert colab_link(address, WORKSHEET) == f"{OPEN}/{opens}/{WORKSHEET}"
-    cell = install_cell(for_colab(read(WORKSHEET), address))
+    cell = install_cell(for_colab(read(WORKSHEET), address, WORKSHEET))
     assert cell.endswith(f'pip install --quiet "git+{ADDRESS}{installs}"')
 
 
@@ -85,7 +85,7 @@ def test_a_token_in_the_address_is_neither_published_nor_repeated():
 
 def test_another_host_gets_the_cell_and_no_badge():
     address, original = "https://example.org/group/name.git", read(WORKSHEET)
-    copy = for_colab(original, address)
+    copy = for_colab(original, address, WORKSHEET)
     assert f'"git+{address}"' in install_cell(copy)
     assert [cell for cell in copy.cells if cell.id != CELL_ID] == original.cells
     with pytest.raises(CourseError, match="only from GitHub"):
@@ -95,7 +95,7 @@ def test_another_host_gets_the_cell_and_no_badge():
 @pytest.mark.parametrize("name", [WORKSHEET, f"notebooks/{SHEET}.ipynb"])
 def test_a_new_address_replaces_the_old_and_the_original_is_left_alone(name):
     original = read(name)
-    moved = for_colab(for_colab(original, "https://github.com/first/place"), ADDRESS)
+    moved = for_colab(for_colab(original, "https://github.com/first/place", name), ADDRESS, name)
     assert moved == for_colab(original, ADDRESS, name)
     assert original == read(name)
 
@@ -116,7 +116,7 @@ def test_every_notebook_of_a_release_gains_one_badge_and_one_cell(tmp_path):
 
 
 def test_the_grader_skips_the_cell_unless_a_student_has_added_to_it():
-    cell = install_cell(for_colab(read(WORKSHEET), ADDRESS))
+    cell = install_cell(for_colab(read(WORKSHEET), ADDRESS, WORKSHEET))
     assert [*map(is_harmless, read_cell(cell, "<cell>"))] == [True]
     assert [*map(is_harmless, read_cell(f"{cell}\nelse:\n    x = 1", "<cell>"))] == [False]
 
@@ -126,7 +126,9 @@ def test_the_badge_and_the_cell_change_no_grade(tmp_path):
     right = {name: each.solution for name, each in EXERCISES.items() if each.kind != "written"}
     work = {"blank": {}, "right": right, "slip": right | {"softmax": GLOBAL_MAXIMUM}}
     found = []
-    for number, notebook in enumerate([read(WORKSHEET), for_colab(read(WORKSHEET), ADDRESS)]):
+    for number, notebook in enumerate(
+        [read(WORKSHEET), for_colab(read(WORKSHEET), ADDRESS, WORKSHEET)]
+    ):
         files = {
             f"{name}.ipynb": json.dumps(answered(nbformat.from_dict(notebook), **answers)).encode()
             for name, answers in work.items()
@@ -139,5 +141,7 @@ def test_the_badge_and_the_cell_change_no_grade(tmp_path):
 
 
 def test_the_cell_leaves_a_worksheet_untouched():
-    cells = read_cells(json.dumps(for_colab(read(WORKSHEET), ADDRESS)).encode(), WORKSHEET)
+    cells = read_cells(
+        json.dumps(for_colab(read(WORKSHEET), ADDRESS, WORKSHEET)).encode(), WORKSHEET
+    )
     assert untouched(cells, SHEET) and not untouched([f"{cells[0]}\nx = 1", *cells[1:]], SHEET)
