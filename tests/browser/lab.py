@@ -53,7 +53,9 @@ class Notebook:
     def finish(self, promise):
         """Wait for a promise in the page, but not for ever."""
         self.page.evaluate(f"""() => new Promise((resolve, reject) => {{
-            setTimeout(() => reject(new Error("ran out of time")), {RUN_SECONDS * 1000});
+            const dialog = () => document.querySelector(".jp-Dialog")?.innerText ?? "none";
+            const giveUp = () => reject(new Error("ran out of time. Open dialog: " + dialog()));
+            setTimeout(giveUp, {RUN_SECONDS * 1000});
             {promise}.then(() => resolve(), reject);
         }})""")
 

@@ -25,6 +25,22 @@ WORK = {  # Problem 1.1 as a student might write it
     "new_total": "new_total = 4 * 513 * 512 + 513 * 4096 + 4097 * 512 + 4 * 512  # größer",
     "increase_percent": "increase_percent = 66.6",
 }
+SAVE_DURING_THE_NEXT_SAVE = """() => {
+  const { context } = jupyterapp.shell.currentWidget;
+  const { put } = IDBObjectStore.prototype;
+  IDBObjectStore.prototype.put = function (file, key) {
+    if (key === context.path && JSON.stringify(file).includes("# typed first")) {
+      IDBObjectStore.prototype.put = put;
+      const { content } = jupyterapp.shell.currentWidget;
+      (content.activeCell ?? content).editor.replaceSelection(", and then more");
+      context.save().then(async () => {
+        const stored = await jupyterapp.serviceManager.contents.get(key, { content: true });
+        window.saved = JSON.stringify(stored.content);
+      });
+    }
+    return put.call(this, file, key);
+  };
+}"""
 
 
 def run_code(notebook, code):
@@ -154,6 +170,28 @@ def test_a_link_opens_a_saved_notebook_or_else_the_book(student):
     tab.value.close()
 
 
+@pytest.mark.parametrize(
+    ("app", "path", "content"),
+    [
+        ("notebooks", "exercises/03_multi_head_attention.ipynb", None),
+        ("edit", "notes.txt", {"type": "file", "format": "text", "content": "notes"}),
+    ],
+)
+def test_saving_during_an_autosave_is_not_taken_for_another_tab(student, app, path, content):
+    page = student.read(run_link(f"exercises/{PROBLEM}.ipynb"))
+    opened(page)
+    if content:
+        page.evaluate("file => jupyterapp.serviceManager.contents.save(...file)", [path, content])
+    student.read(run_link(path).replace("notebooks/index", f"{app}/index"))
+    page.locator(".cm-content:visible").first.click()
+    page.wait_for_timeout(1000)  # JupyterLab takes two saves within half a second for one
+    page.evaluate(SAVE_DURING_THE_NEXT_SAVE)
+    page.keyboard.insert_text("# typed first")
+    page.wait_for_function("window.saved || document.querySelector('.jp-Dialog')")
+    assert page.locator(".jp-Dialog").all_inner_texts() == []
+    assert "# typed first, and then more" in page.evaluate("window.saved")
+
+
 def test_a_second_tab_does_not_silently_overwrite_the_first(student):
     path = "exercises/02_self_attention.ipynb"
     first = student.run(path)
@@ -164,6 +202,12 @@ def test_a_second_tab_does_not_silently_overwrite_the_first(student):
     wait_for_autosave(first)
     stale.type_into(stale.find_code("def padding_mask"), "# in the other tab")
     shows(second.locator(".jp-Dialog"), "has changed")
+    second.evaluate("void course.panel.context.save().catch(({name}) => { window.ended = name })")
+    second.get_by_role("button", name="Cancel").click()  # and with it the save that was waiting
+    assert second.wait_for_function("window.ended").json_value() == "ModalCancelError"
+    shows(second.locator(".jp-Dialog"), "has changed")  # the next autosave asks again
+    second.get_by_role("button", name="Revert").click()
+    shows(stale.root, "# my work")
     second.close()
     assert "# my work" in [cell["source"] for cell in cells(student.run(path))]
 

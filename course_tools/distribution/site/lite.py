@@ -18,12 +18,13 @@ from course_tools.distribution.site.tools import run_tool, write_files
 FOLDER = "run"
 _KERNEL = "@jupyterlite/pyodide-kernel-extension"
 _WIDGETS = "@jupyter-widgets/jupyterlab-manager"
-_APPS = ["notebooks", "tree", "edit"]  # not "lab": page.js expects one notebook in a page
+# Each of JupyterLite's pages, with our scripts for it. Not "lab": they expect one file in a page.
+_APPS = {"notebooks": ["saving.js", "page.js"], "tree": [], "edit": ["saving.js"]}
 
 _SETTINGS = {
     "appName": "Transformers",
     "appUrl": "./tree",
-    "exposeAppInBrowser": True,  # for page.js
+    "exposeAppInBrowser": True,  # for our scripts
     "disabledExtensions": ["@jupyter-notebook/notebook-extension:tab-icon"],  # Lite lacks its icons
     "litePluginSettings": {
         f"{_KERNEL}:kernel": {
@@ -70,7 +71,7 @@ def write_lite(
     opened = {path: for_browser(notebook) for path, notebook in notebooks.items()}
     files = {path: nbformat.writes(notebook).encode() for path, notebook in opened.items()}
     build = {
-        "apps": _APPS,
+        "apps": list(_APPS),
         "contents": ["files"],
         "federated_extensions": [str(_extension(name)) for name in (_KERNEL, _WIDGETS)],
         "ignore_sys_prefix": True,  # or every extension that is installed here would be published
@@ -89,17 +90,17 @@ def write_lite(
     )
     run_tool("jupyterlite_core", ["build"], scratch)
 
-    for app in _APPS:
+    for app, scripts in _APPS.items():
         page = site / FOLDER / app / "index.html"
-        script = '<script type="module" src="../page.js"></script>' * (app == "notebooks")
-        head = f'<link rel="icon" href="favicon.ico">{script}</head>'
+        tags = "".join(f'<script type="module" src="../{name}"></script>' for name in scripts)
+        head = f'<link rel="icon" href="favicon.ico">{tags}</head>'
         page.write_bytes(page.read_bytes().replace(b"</head>", head.encode()))
     editions = {path: edition(notebook) for path, notebook in opened.items()}
     write_files(
         site / FOLDER,
         {
             "editions.json": json.dumps(editions).encode(),
-            **{name: (STATIC / name).read_bytes() for name in ("page.js", "page.css")},
+            **{name: (STATIC / name).read_bytes() for name in (*_APPS["notebooks"], "page.css")},
             **{f"python/{name}": content for name, content in python.items()},
         },
     )
