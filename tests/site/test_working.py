@@ -73,7 +73,7 @@ def test_from_the_book_a_wrong_softmax_is_named(chromium, server):
             card.get_by_role("link").click()
         opened(lesson.value)
         heading = lesson.value.get_by_role("heading", name=mistake.section or softmax.section)
-        expect(heading).to_be_in_viewport(timeout=60_000)
+        expect(heading).to_be_in_viewport()
         ready(lesson.value)
         expect(heading).to_be_in_viewport()
 
@@ -190,6 +190,19 @@ def test_saving_during_an_autosave_is_not_taken_for_another_tab(student, app, pa
     page.wait_for_function("window.saved || document.querySelector('.jp-Dialog')")
     assert page.locator(".jp-Dialog").all_inner_texts() == []
     assert "# typed first, and then more" in page.evaluate("window.saved")
+
+
+@pytest.mark.parametrize("folder", ["notebooks", "exercises"])
+def test_a_notebook_that_is_only_read_is_not_saved(site, student, folder):
+    """Or two tabs that open it together would report a conflict, though nobody typed."""
+    notebook = student.run(f"{folder}/04_positional_encoding.ipynb")
+    notebook.wait_until_drawn()
+    wait_for_autosave(notebook)
+    path, saved = notebook.page.evaluate(
+        "[course.panel.context.path, course.panel.context.contentsModel.last_modified]"
+    )
+    built = json.loads((site / f"run/api/contents/{folder}/all.json").read_bytes())["content"]
+    assert saved == next(file["last_modified"] for file in built if file["path"] == path)
 
 
 def test_a_second_tab_does_not_silently_overwrite_the_first(student):

@@ -8,6 +8,17 @@ from nbformat import NotebookNode
 from course_tools.distribution.site.needs import SKIPPED, has_tag
 
 _KERNEL = {"display_name": "Python (Pyodide)", "language": "python", "name": "python"}
+# As the kernel reports it, old version and all. Anything else would be replaced as the kernel
+# starts, so that a notebook would be saved, and conflict with another tab, though nobody typed.
+_LANGUAGE = {
+    "codemirror_mode": {"name": "python", "version": 3},
+    "file_extension": ".py",
+    "mimetype": "text/x-python",
+    "name": "python",
+    "nbconvert_exporter": "python",
+    "pygments_lexer": "ipython3",
+    "version": "3.8",
+}
 _NOTE = "**This cell is skipped here, because it needs the installed course.**"
 
 
@@ -17,6 +28,7 @@ def for_browser(notebook: NotebookNode) -> NotebookNode:
         copy.cells = [cell for cell in copy.cells if not has_tag(cell, SKIPPED)]
     copy.cells = [_skipped(cell) if has_tag(cell, SKIPPED) else cell for cell in copy.cells]
     copy.metadata.kernelspec = nbformat.from_dict(_KERNEL)
+    copy.metadata.language_info = nbformat.from_dict(_LANGUAGE)
     copy.metadata.course_edition = {"version": 1, "digest": edition(copy)}
     return copy
 
