@@ -4,9 +4,11 @@ import os
 import shutil
 from contextlib import contextmanager
 
-from playwright.sync_api import Error, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge")
+
+expect.set_options(timeout=60_000)  # a page's own default does not apply to `expect`
 
 
 class NoBrowserError(Exception):

@@ -17,7 +17,6 @@ sys.path.append(
 from course_kit.chat import chat_widget
 from tests.kit.chat.folders import parrot
 chat_widget({{"first": parrot(), "second": parrot(tasks=["sum"])}}, ["What is 1 + 2?"])"""
-WAIT = {"timeout": 30_000}
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +33,7 @@ def notebook(lab):
 def chat(notebook):
     (widget,) = notebook.explorers()
     press(widget, "Clear")
-    expect(widget.locator(".user")).to_have_count(0, **WAIT)
+    expect(widget.locator(".user")).to_have_count(0)
     return widget
 
 
@@ -51,28 +50,28 @@ def test_enter_send_and_an_example_each_send_one_whole_message(chat):
     for n in (1, 2):
         box.press_sequentially(markup)
         box.press("Enter")
-        expect(replies(chat)).to_have_text([markup] * n, **WAIT)
+        expect(replies(chat)).to_have_text([markup] * n)
         expect(box).to_have_value("")
     box.fill("half")
     box.blur()  # which sends nothing
     box.press("End")
     box.press_sequentially(" and half")
     press(chat, "Send")
-    expect(replies(chat).last).to_have_text("half and half", **WAIT)
+    expect(replies(chat).last).to_have_text("half and half")
     press(chat, "What is 1 + 2?")
-    expect(replies(chat)).to_have_text([markup, markup, "half and half", "What is 1 + 2?"], **WAIT)
+    expect(replies(chat)).to_have_text([markup, markup, "half and half", "What is 1 + 2?"])
     assert chat.locator("pre b").count() == 0
 
 
 def test_a_long_reply_streams_outlasts_an_interrupt_and_can_be_stopped(notebook, chat):
     chat.locator("input").fill("go on")
     chat.locator("input").press("Enter")
-    expect(replies(chat)).to_contain_text("and on and", **WAIT)
+    expect(replies(chat)).to_contain_text("and on and")
     notebook.command("notebook:interrupt-kernel")
     press(chat, "Stop")
-    expect(chat.locator(".note")).to_have_text("The reply was stopped.", **WAIT)
+    expect(chat.locator(".note")).to_have_text("The reply was stopped.")
     press(chat, "What is 1 + 2?")
-    expect(replies(chat).last).to_have_text("What is 1 + 2?", **WAIT)
+    expect(replies(chat).last).to_have_text("What is 1 + 2?")
 
 
 def test_lines_break_between_words(chat):

@@ -15,7 +15,6 @@ from tests.browser.server import _environment, _stop, _wait_until_listening
 from tests.tools.grading.classroom import EXERCISES, FULL, SHEET, grade, lay_out
 
 WORKSHEET = f"exercises/{SHEET}.ipynb"
-PATIENCE = {"timeout": 60_000}
 
 
 def solve(files, path, but):
@@ -30,9 +29,9 @@ def solve(files, path, but):
 
 def shows(notebook, state, *texts):
     card = notebook.root.locator(".course-hand-in:visible")
-    expect(card).to_have_attribute("data-state", state, **PATIENCE)
+    expect(card).to_have_attribute("data-state", state)
     for text in texts:
-        expect(card).to_contain_text(text, **PATIENCE)
+        expect(card).to_contain_text(text)
 
 
 def press(notebook, label):
@@ -41,7 +40,7 @@ def press(notebook, label):
 
 
 def download(notebook):
-    with notebook.page.expect_download(**PATIENCE) as started:
+    with notebook.page.expect_download() as started:
         press(notebook, "Download")
     return started.value.suggested_filename, started.value.path().read_bytes()
 

@@ -8,8 +8,6 @@ from playwright.sync_api import expect
 
 from tests.browser.test_harness import KERNEL
 
-WAIT = {"timeout": 30_000}
-
 
 def test_a_mistake_is_named_follows_through_and_returns_after_a_restart(lab):
     code = ['topic = "nanochat_depth"', "from course_kit import practice\npractice(topic)"]
@@ -20,17 +18,17 @@ def test_a_mistake_is_named_follows_through_and_returns_after_a_restart(lab):
         notebook.run_cell(1)
         drill = notebook.root.locator(".course-practice")
         card, boxes = drill.locator(".course-result"), drill.locator("input")
-        expect(drill.locator("mjx-container")).to_have_count(2, **WAIT)
+        expect(drill.locator("mjx-container")).to_have_count(2)
         printed = drill.locator("mjx-assistive-mml").all_text_contents()
         depth, vocab = (int(re.sub(r"\D", "", text)) for text in printed)
         block = 11 * (64 * depth) ** 2
 
         boxes.first.press_sequentially(f"{block:,}")
         boxes.first.press("Enter")
-        expect(card).to_have_attribute("data-mistake", "no_output_projection", **WAIT)
+        expect(card).to_have_attribute("data-mistake", "no_output_projection")
         boxes.nth(1).press_sequentially(f"{depth} x {block} + 2 * {vocab} * {64 * depth}")
         drill.get_by_role("button", name="Check").click()
-        expect(card).to_contain_text('You keep the points for "total"', **WAIT)
+        expect(card).to_contain_text('You keep the points for "total"')
         assert notebook.problems() == []
 
         notebook.save()
@@ -38,5 +36,5 @@ def test_a_mistake_is_named_follows_through_and_returns_after_a_restart(lab):
         assert notebook.stills().count() == 1
         notebook.type_into(0, 'topic = "all"')
         notebook.run_all()
-        expect(drill).to_contain_text(re.compile("nanochat at another depth.*You missed"), **WAIT)
+        expect(drill).to_contain_text(re.compile("nanochat at another depth.*You missed"))
     (lab.files / "practice-history.json").unlink()

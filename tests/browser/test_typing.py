@@ -33,7 +33,7 @@ def type_in(calculator, label, text, key="Enter"):
 
 
 def shows(calculator, text):
-    expect(calculator.locator(".course-picture")).to_contain_text(text, timeout=30_000)
+    expect(calculator.locator(".course-picture")).to_contain_text(text)
 
 
 def test_gpt2_can_be_typed_in(calculator):
@@ -56,6 +56,6 @@ def test_what_is_not_a_size_is_taken_back_with_a_reason(calculator):
     type_in(calculator, "d_model", "640")
     shows(calculator, "640")
     row = type_in(calculator, "d_model", "76.8")
-    expect(row.get_by_role("alert")).to_contain_text('"76.8" was not used', timeout=30_000)
+    expect(row.get_by_role("alert")).to_contain_text('"76.8" was not used')
     expect(row.locator("input")).to_have_value("640")
     assert calculator.locator("[contenteditable=true]:visible").count() == 0

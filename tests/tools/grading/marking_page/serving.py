@@ -141,7 +141,7 @@ class Marker:
         return self.page.inner_text(selector)
 
     def sees(self, selector, text):
-        expect(self.page.locator(selector)).to_contain_text(text, timeout=60_000)
+        expect(self.page.locator(selector)).to_contain_text(text)
 
     def find(self, words):
         self.press(*["ArrowLeft"] * len(ANSWERS))

@@ -128,7 +128,7 @@ def test_nobody_overwrites_another_marker_unawares(browser, out):
         ann.sees("#saving", "the upload is held back")
         ann.press("y")
         for marker in (ann, bo):
-            expect(marker.page.locator("#notices")).to_be_empty(timeout=60_000)
+            expect(marker.page.locator("#notices")).to_be_empty()
         bo.open().find("gradient vanishes").sees("#state", "Marked by Ann.")
         bo.press("1")
         assert bo.page.input_value("#points") == "1" and "Nothing was changed" in bo.text("#state")
