@@ -13,5 +13,4 @@ def kernel_shell() -> Any:
 
 def in_colab() -> bool:
     """By the shell's class, since `google.colab` can also be imported elsewhere."""
-    ipython = sys.modules.get("IPython")
-    return type(ipython and ipython.get_ipython()).__module__.startswith("google.colab")
+    return type(kernel_shell()).__module__.startswith("google.colab")
